@@ -1,0 +1,89 @@
+"""Declares a race between occamx and its peers as a set of pytest-benchmark tests."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+OURS = "occamx"
+_SECONDS_PER_CONTENDER = 0.6
+
+Contenders = Mapping[str, Callable[[], object]]
+
+
+class OwnTime(float):
+    """Seconds that a contender measured itself, to leave out the start-up of another process."""
+
+
+def race(
+    title: str,
+    goals: Mapping[str, float | None],
+    *,
+    cases: Iterable[Mapping[str, Any]] = ({},),
+    once: Collection[str] = (),
+) -> Callable[[Callable[..., Contenders]], Callable[..., None]]:
+    """Turn a function that prepares the contenders of one job into a test for each of them.
+
+    The function takes a case's items and returns {name: call}, with `OURS` among the names.
+    `title` is formatted with the case. `goals` gives for each peer how many times faster we mean to
+    be, or None to only report. Contenders named in `once` are slow, and run once without warm-up.
+    """
+    cases = list(cases)
+
+    def decorate(prepare: Callable[..., Contenders]) -> Callable[..., None]:
+        @pytest.mark.parametrize("contender", [OURS, *goals])
+        @pytest.mark.parametrize("case", cases, ids=[title.format(**case) for case in cases])
+        def test(benchmark: Any, record_property: Any, case: Any, contender: str) -> None:
+            benchmark.group = title.format(**case)
+            call = prepare(**case)[contender]
+            if benchmark.disabled:
+                call()
+                return
+            timing = _measure(benchmark, call, once=contender in once)
+            entry = {"job": benchmark.group, "contender": contender, "goal": goals.get(contender)}
+            record_property("timing", entry | timing)
+
+        return test
+
+    return decorate
+
+
+def run_r(packages: Iterable[str], setup: str, timed: str) -> OwnTime:
+    """Time the R expression `timed`, or skip the benchmark if R or a package is missing."""
+    loads = "".join(f"if (!require({name})) quit(status = 3)\n" for name in packages)
+    script = f'{loads}{setup}\ncat("\\n", system.time({{{timed}}})[["elapsed"]])'
+    if shutil.which("Rscript") is None:
+        pytest.skip("the peer needs R, which is not installed")
+    run = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True)
+    if run.returncode == 3:
+        pytest.skip(f"the peer needs R packages that are not installed: {packages}")
+    assert run.returncode == 0, run.stderr
+    return OwnTime(run.stdout.split()[-1])
+
+
+def _measure(benchmark: Any, call: Callable[[], object], *, once: bool) -> dict[str, float]:
+    rounds = iterations = 1
+    if not once:
+        call()  # compiles, imports and fills caches
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak resident size
+    resident = _peak_megabytes()
+    if not once:
+        start = time.perf_counter()
+        call()
+        seconds = time.perf_counter() - start
+        iterations = max(1, int(1e-3 / seconds))
+        rounds = max(3, int(_SECONDS_PER_CONTENDER / (seconds * iterations)))
+        megabytes = _peak_megabytes() - resident
+    result = benchmark.pedantic(call, rounds=rounds, iterations=iterations)
+    if once:
+        megabytes = _peak_megabytes() - resident
+    seconds = float(result) if isinstance(result, OwnTime) else benchmark.stats.stats.median
+    return {"seconds": seconds, "megabytes": megabytes}
+
+
+def _peak_megabytes() -> float:
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

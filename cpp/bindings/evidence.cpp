@@ -1,0 +1,7 @@
+#include "bindings/common.hpp"
+
+namespace occamx {
+
+void bind_evidence(py::module_) {}
+
+}  // namespace occamx

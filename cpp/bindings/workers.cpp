@@ -1,0 +1,22 @@
+#include <memory>
+
+#include "bindings/common.hpp"
+
+namespace occamx {
+
+void bind_workers(py::module_ m) {
+  m.def("usable_cores", usable_cores);
+
+  py::class_<Workers>(m, "Workers")
+      .def(py::init([](int threads, py::object on_progress) {
+             require(threads > 0, "threads must be positive");
+             return std::make_unique<Workers>(threads, [on_progress](double fraction) {
+               const py::gil_scoped_acquire gil;
+               if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+               if (!on_progress.is_none()) on_progress(fraction);
+             });
+           }),
+           "threads"_a, "on_progress"_a);
+}
+
+}  // namespace occamx

@@ -1,0 +1,125 @@
+#include "kernels/workers.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <vector>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace occamx {
+namespace {
+
+constexpr std::chrono::milliseconds kPollInterval{50};
+constexpr double kNanosecondsPerThread = 100'000;
+
+/// Unwinds a worker after another has failed. It never leaves the outermost loop.
+struct Cancelled {};
+
+}  // namespace
+
+int usable_cores() {
+  static const int machine = std::max(1u, std::thread::hardware_concurrency());
+  int cores = machine;
+#ifdef __linux__
+  if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) cores = CPU_COUNT(&set);
+#endif
+  const char* setting = std::getenv("OMP_NUM_THREADS");
+  const int limit = setting ? std::atoi(setting) : 0;
+  return limit > 0 ? std::min(limit, cores) : cores;
+}
+
+Workers::Workers(int threads, Poll poll) : threads_(threads), poll_(std::move(poll)) {}
+
+void Workers::checkpoint() {
+  if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled{};
+  if (std::this_thread::get_id() != caller_ || Clock::now() - last_poll_ < kPollInterval) return;
+  const double reported = reported_.load(std::memory_order_relaxed);
+  poll_(reported >= 0 ? reported : loop_fraction_);
+  last_poll_ = Clock::now();
+}
+
+void Workers::for_each(Index blocks, double nanoseconds, const Block& body) {
+  if (looping_) {
+    for (Index block = 0; block < blocks; ++block) {
+      body(block, 0);
+      checkpoint();
+    }
+    return;
+  }
+  const double worthwhile = std::min<double>(blocks, nanoseconds / kNanosecondsPerThread);
+  std::atomic<Index> next = 0;
+  run_threads(static_cast<int>(std::clamp<double>(worthwhile, 1, threads_)), [&](int worker) {
+    for (Index block; (block = next.fetch_add(1, std::memory_order_relaxed)) < blocks;) {
+      if (worker == 0) loop_fraction_ = static_cast<double>(block) / blocks;
+      body(block, worker);
+      checkpoint();
+    }
+  });
+}
+
+void Workers::reduce(Index blocks, double nanoseconds, const Block& body, const Block& merge) {
+  std::atomic<Index> turn = 0;
+  for_each(blocks, nanoseconds, [&](Index block, int worker) {
+    body(block, worker);
+    while (turn.load(std::memory_order_acquire) != block) {
+      checkpoint();
+      std::this_thread::yield();
+    }
+    merge(block, worker);
+    turn.store(block + 1, std::memory_order_release);
+  });
+}
+
+void Workers::run_threads(int count, const std::function<void(int)>& work) {
+  std::mutex mutex;
+  std::condition_variable one_finished;
+  std::size_t finished = 0;
+  std::exception_ptr failure;
+  const auto guarded = [&](const auto& task) {
+    try {
+      task();
+    } catch (const Cancelled&) {
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      if (!failure) failure = std::current_exception();
+      cancelled_ = true;
+    }
+  };
+
+  std::vector<std::thread> others;
+  others.reserve(count - 1);
+  looping_ = true;
+  try {
+    for (int worker = 1; worker < count; ++worker) {
+      others.emplace_back([&, worker] {
+        guarded([&] { work(worker); });
+        const std::lock_guard lock(mutex);
+        ++finished;
+        one_finished.notify_one();
+      });
+    }
+  } catch (const std::system_error&) {
+    // The system has no more threads to give; those that started share the blocks.
+  }
+  guarded([&] {
+    work(0);
+    // Only this thread can see Ctrl-C, so it keeps polling while the others finish.
+    const auto all_finished = [&] {
+      std::unique_lock lock(mutex);
+      return one_finished.wait_for(lock, kPollInterval, [&] { return finished == others.size(); });
+    };
+    while (!all_finished()) checkpoint();
+  });
+  for (std::thread& thread : others) thread.join();
+  looping_ = false;
+  cancelled_.store(false, std::memory_order_relaxed);
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace occamx

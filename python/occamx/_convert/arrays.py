@@ -1,0 +1,163 @@
+"""Lists, arrays and columns to numpy. NaN, None, null, pandas' NA and masked all become NaN."""
+
+import datetime
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from occamx._types import BoolArray, Data, FloatArray
+
+_MISSING_TYPE_NAMES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
+_KIND_NAMES = {"c": "complex numbers", "M": "dates", "m": "durations", "V": "records"}
+
+
+def as_numbers(data: Data, name: str) -> NDArray[Any]:
+    """An aligned, native-endian array of bools, integers or floats, with any shape and strides.
+
+    It shares memory with `data` where it can, and keeps the dtype unless cells are missing.
+    """
+    array = _as_array(data, name)
+    dtype = array.dtype
+    if dtype.kind == "O":
+        array = _from_objects(array, name)
+    elif dtype.kind not in "biuf":
+        found = _KIND_NAMES.get(dtype.kind, "text")
+        raise TypeError(f"{name} must hold real numbers, but holds {found} ({dtype})")
+    elif not (dtype.isnative and array.flags.aligned):
+        array = array.astype(dtype.newbyteorder("="))
+    if (mask := _mask(data)) is not None:
+        array = np.where(mask, np.nan, array)
+    return array
+
+
+def as_vector(
+    data: Data, name: str, *, length: int | None = None, allow_missing: bool = False
+) -> FloatArray:
+    """A contiguous vector of finite float64. A table of one column counts as a vector."""
+    vector = np.ascontiguousarray(_flatten(as_numbers(data, name), name, length), np.float64)
+    if (position := first_invalid(vector, allow_missing=allow_missing)) is not None:
+        raise ValueError(f"{name} has {describe_invalid(vector[position])} at row {position[0]}")
+    return vector
+
+
+def as_weights(data: Data, length: int, name: str = "sample_weight") -> FloatArray | None:
+    """Non-negative weights that are not all zero, or None for None."""
+    if data is None:
+        return None
+    weights = as_vector(data, name, length=length)
+    refuse_where(weights < 0, weights, f"{name} cannot be negative")
+    if not weights.any():
+        raise ValueError(f"{name} must have at least one non-zero weight, but all are zero")
+    return weights
+
+
+def as_counts(data: Data, name: str, *, length: int | None = None) -> FloatArray:
+    """Non-negative whole numbers, held as float64."""
+    counts = as_vector(data, name, length=length)
+    wrong = (counts < 0) | (counts != np.floor(counts))
+    refuse_where(wrong, counts, f"{name} must hold counts (whole numbers from 0 up)")
+    return counts
+
+
+def as_times(data: Data, name: str, *, length: int | None = None) -> NDArray[Any]:
+    """A vector of numbers, datetime64 or timedelta64, exact and with none missing.
+
+    Times that have a zone come back in UTC.
+    """
+    if getattr(getattr(data, "dtype", None), "tz", None) is not None:
+        data = np.asarray(data, dtype=f"datetime64[{data.dtype.unit}]")
+    times = _flatten(_as_array(data, name), name, length)
+    if times.dtype.kind == "O":
+        times = _from_time_objects(times)
+    if times.dtype.kind in "Mm":
+        times = times.astype(times.dtype.newbyteorder("="), copy=False)
+        missing = np.isnat(times)
+    else:
+        times = as_numbers(times, name)
+        missing = ~np.isfinite(times)
+    if (mask := _mask(data)) is not None:
+        missing |= mask.reshape(-1)
+    if missing.any():
+        raise ValueError(f"{name} has a missing or infinite value at row {missing.argmax()}")
+    return times
+
+
+def refuse_where(wrong: BoolArray, values: NDArray[Any], rule: str) -> None:
+    """Raise a ValueError that states the rule and shows the first element to break it."""
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise ValueError(f"{rule}, but row {row} is {values[row]}")
+
+
+def first_invalid(array: NDArray[Any], *, allow_missing: bool) -> tuple[int, ...] | None:
+    """Where the first infinite value is, or the first missing one unless those are allowed."""
+    valid = ~np.isinf(array) if allow_missing else np.isfinite(array)
+    if valid.all():
+        return None
+    return tuple(int(index) for index in np.unravel_index(valid.argmin(), array.shape))
+
+
+def describe_invalid(value: Any) -> str:
+    return "a missing value (NaN)" if np.isnan(value) else f"an infinite value ({value})"
+
+
+def is_missing_object(value: object) -> bool:
+    """Whether one Python object is a missing-value marker."""
+    return type(value).__name__ in _MISSING_TYPE_NAMES or value != value
+
+
+def _as_array(data: Data, name: str) -> NDArray[Any]:
+    if type(data) is np.ndarray:
+        return data
+    if hasattr(data, "toarray"):
+        raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} is not rectangular: its rows differ in length") from error
+
+
+def _mask(data: Data) -> BoolArray | None:
+    if type(data) is not np.ndarray and isinstance(data, np.ndarray) and np.ma.is_masked(data):
+        return np.ma.getmaskarray(data)
+    return None
+
+
+def _flatten(array: NDArray[Any], name: str, length: int | None) -> NDArray[Any]:
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}")
+    if length is not None and len(array) != length:
+        raise ValueError(f"{name} has {len(array)} values, but {length} were expected")
+    return array
+
+
+def _from_objects(array: NDArray[Any], name: str) -> FloatArray:
+    # The types are checked first because a plain cast would parse text such as "1.5".
+    kinds = set(map(type, array.flat))
+    markers = {kind for kind in kinds if kind.__name__ in _MISSING_TYPE_NAMES}
+    for kind in kinds - markers:
+        if not issubclass(kind, Number | np.bool_) or issubclass(kind, complex):
+            example = next(value for value in array.flat if type(value) is kind)
+            raise TypeError(f"{name} must hold real numbers, but holds {example!r}")
+    if markers - {type(None)}:
+        missing = np.frompyfunc(is_missing_object, 1, 1)(array)
+        array = np.where(np.asarray(missing, dtype=bool), np.nan, array)
+    return array.astype(np.float64)
+
+
+def _from_time_objects(array: NDArray[Any]) -> NDArray[Any]:
+    def plain(value: Any) -> Any:
+        if is_missing_object(value):
+            return None
+        if getattr(value, "tzinfo", None) is not None:
+            return value.astimezone(datetime.UTC).replace(tzinfo=None)
+        return value
+
+    for kind, dtype in ((datetime.date, "datetime64[us]"), (datetime.timedelta, "timedelta64[us]")):
+        if any(isinstance(value, kind) for value in array):
+            return np.array([plain(value) for value in array], dtype=dtype)
+    return array

@@ -1,0 +1,18 @@
+from collections.abc import Callable
+
+from . import bootstrap as bootstrap
+from . import counts as counts
+from . import curves as curves
+from . import evidence as evidence
+from . import glm as glm
+from . import knn as knn
+from . import mixture as mixture
+from . import pac as pac
+from . import ring as ring
+from . import streams as streams
+from . import subsets as subsets
+
+def usable_cores() -> int: ...
+
+class Workers:
+    def __init__(self, threads: int, on_progress: Callable[[float], None] | None) -> None: ...

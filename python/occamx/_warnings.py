@@ -1,0 +1,19 @@
+"""How a doubtful answer is announced."""
+
+import sys
+import warnings
+
+
+class OccamWarning(UserWarning):
+    """The answer is doubtful. A result object carries the same message in its `flags`."""
+
+    __module__ = "occamx"
+
+
+def warn(*messages: str) -> None:
+    """Raise an OccamWarning for each message, pointing at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("occamx."):
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, OccamWarning, stacklevel=level)

@@ -1,0 +1,1 @@
+"""Model families with the razor built in."""
