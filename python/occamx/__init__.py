@@ -1,9 +1,9 @@
 """Which of these models should I use? Occam's razor on a C++ core."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from occamx._config import show_config
+from occamx._lazy import lazy_exports
 from occamx._warnings import OccamWarning
 
 __version__ = "0.1.0"
@@ -26,21 +26,8 @@ _NAMES = {
     "ranking.selection_bias": ["confidence_set", "luck"],
     "subsets": ["SubsetRegressor", "SubsetSelector", "best_subsets", "select_subsets"],
 }
-_HOME = {name: module for module, names in _NAMES.items() for name in names}
 
-__all__ = ["OccamWarning", "show_config", *_MODULES, *_HOME]
+__all__ = ["OccamWarning", "show_config", *_MODULES, *(n for v in _NAMES.values() for n in v)]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name in _MODULES:
-            value = import_module(f"occamx.{_MODULES[name]}")
-        elif name in _HOME:
-            value = getattr(import_module(f"occamx.{_HOME[name]}"), name)
-        else:
-            raise AttributeError(f"module 'occamx' has no attribute {name!r}")
-        globals()[name] = value
-        return value
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = lazy_exports(__name__, _NAMES, _MODULES)
