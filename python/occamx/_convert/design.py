@@ -1,0 +1,197 @@
+"""Tables with categorical columns to a numeric design, with treatment dummies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from numbers import Number
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from occamx._convert.arrays import as_vector, is_missing_object
+from occamx._convert.factors import Factor, as_factor, as_labels
+from occamx._convert.tables import as_frame, as_table, match_columns
+from occamx._types import Data, FloatArray
+
+if TYPE_CHECKING:
+    import narwhals.stable.v2 as nw
+
+MAX_LEVELS = 2000
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """How a table's columns became a design. It pickles, and encodes new rows the same way."""
+
+    sources: tuple[str, ...]
+    """The table's columns; x0, x1, ... unless `named`."""
+    named: bool
+    levels: tuple[tuple[Any, ...] | None, ...]
+    """For each source its levels, baseline first, or None if it holds numbers or bools."""
+    saturated: int | None = None
+    """The source, if any, whose baseline has a dummy too."""
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The design's columns, such as "age" and "sex[M]"."""
+        return tuple(name for j in range(len(self.sources)) for name in self._names_of(j))
+
+    @cached_property
+    def groups(self) -> tuple[range, ...]:
+        """The design's columns for each source. A factor with a single level has none."""
+        widths = (len(self._names_of(j)) for j in range(len(self.sources)))
+        return tuple(range(*bounds) for bounds in pairwise(accumulate(widths, initial=0)))
+
+    def encode(self, data: Data, name: str) -> FloatArray:
+        """New rows. A dataframe is matched by name, in any order, and anything else by width."""
+        if not any(self.levels):
+            expected = self.sources if self.named else len(self.sources)
+            return as_table(data, name, columns=expected).values
+        frame = as_frame(data)
+        if frame is not None and self.named and _is_named(frame):
+            frame = match_columns(frame, self.sources, name)
+        columns = _split(data, frame, name)
+        if len(columns) != len(self.sources):
+            raise ValueError(
+                f"{name} has {len(columns)} columns, but {len(self.sources)} were expected"
+            )
+        parsed = [
+            (as_vector if levels is None else as_factor)(column, _describe(source, name))
+            for column, source, levels in zip(columns, self.sources, self.levels, strict=True)
+        ]
+        return self._expand(parsed, len(columns[0]), name)
+
+    def _names_of(self, j: int) -> list[str]:
+        source, levels = self.sources[j], self.levels[j]
+        if levels is None:
+            return [source]
+        return [f"{source}[{level}]" for level in levels[j != self.saturated :]]
+
+    def _expand(self, parsed: list[Factor | FloatArray], rows: int, name: str) -> FloatArray:
+        values = np.empty((len(self.names), rows))
+        for j, (column, group) in enumerate(zip(parsed, self.groups, strict=True)):
+            target = values[group.start : group.stop]
+            if isinstance(column, Factor):
+                levels = self.levels[j] or ()
+                codes = column.recode(levels, _describe(self.sources[j], name))
+                with_dummy = np.arange(len(levels) - len(group), len(levels))
+                np.equal(codes, with_dummy[:, np.newaxis], out=target)
+            else:
+                target[0] = column
+        return values.T
+
+
+@dataclass(frozen=True)
+class Design:
+    """Finite float64 columns in any memory order, which may share memory with the input."""
+
+    values: FloatArray
+    encoder: Encoder
+
+
+def as_design(data: Data, name: str, *, intercept: bool = True) -> Design:
+    """Numbers and bools as they are; a dummy for each level but the first of the other columns.
+
+    No constant column is added. If the model has no `intercept`, the first factor keeps a dummy
+    for every level, so that the fit does not depend on which one is the baseline.
+    """
+    frame = as_frame(data)
+    if not _may_hold_labels(data, frame):
+        table = as_table(data if frame is None else frame, name)
+        return Design(table.values, Encoder(table.names, table.named, (None,) * len(table.names)))
+
+    columns = _split(data, frame, name)
+    if frame is not None:
+        sources, named = tuple(map(str, frame.columns)), _is_named(frame)
+    else:
+        label = getattr(data, "name", None)
+        named = isinstance(label, str) and label != ""
+        sources = (str(label),) if named else tuple(f"x{j}" for j in range(len(columns)))
+    parsed = [_parse(*pair, name) for pair in zip(columns, sources, strict=True)]
+    levels = tuple(column.levels if isinstance(column, Factor) else None for column in parsed)
+    first_factor = next((j for j, found in enumerate(levels) if found), None)
+    encoder = Encoder(sources, named, levels, None if intercept else first_factor)
+    return Design(encoder._expand(parsed, len(columns[0]), name), encoder)
+
+
+def _describe(source: str, name: str) -> str:
+    return f"column {source!r} of {name}"
+
+
+def _is_named(frame: nw.DataFrame[Any]) -> bool:
+    return any(isinstance(label, str) for label in frame.columns)
+
+
+def _is_categorical(column: Data) -> bool:
+    """Whether the type says so, as it can of numbers too."""
+    kind = str(getattr(column, "dtype", None) or getattr(column, "type", ""))
+    return kind.lower().startswith(("categor", "enum", "dictionary"))
+
+
+def _may_hold_labels(data: Data, frame: nw.DataFrame[Any] | None) -> bool:
+    if frame is None:
+        if type(data) is np.ndarray:
+            return data.dtype.kind in "OUST"
+        if hasattr(data, "toarray"):
+            return False
+        try:
+            return _is_categorical(data) or np.asarray(data).dtype.kind in "OUST"
+        except ValueError:  # ragged, which as_table explains
+            return False
+    if frame.implementation.is_pandas():
+        return any(dtype.kind not in "biuf" for dtype in frame.to_native().dtypes.array)
+    return not all(dtype.is_numeric() or dtype.is_boolean() for dtype in frame.schema.values())
+
+
+def _split(data: Data, frame: nw.DataFrame[Any] | None, name: str) -> list[Data]:
+    if frame is not None:
+        columns = [column.to_native() for column in frame.iter_columns()]
+    elif _is_categorical(data):
+        columns = [data]
+    else:
+        array = as_labels(data)
+        if array.ndim not in (1, 2):
+            raise ValueError(f"{name} must be rows by columns, but has shape {array.shape}")
+        columns = [array] if array.ndim == 1 else list(array.T)
+    if not columns or len(columns[0]) == 0:
+        raise ValueError(f"{name} has no {'rows' if columns else 'columns'}")
+    return columns
+
+
+def _parse(column: Data, source: str, name: str) -> Factor | FloatArray:
+    described = _describe(source, name)
+    if not (_is_categorical(column) or _holds_text(column, source, name)):
+        return as_vector(column, described)
+    factor = as_factor(column, described)
+    if len(factor.levels) > MAX_LEVELS:
+        raise ValueError(
+            f"{described} has {len(factor.levels):,} levels, but the limit is {MAX_LEVELS:,}: "
+            "drop it if it names the rows, or convert it if it holds numbers as text"
+        )
+    # numpy turns the numbers of a mixed table into text, where they would pass for levels.
+    if isinstance(column, np.ndarray) and column.dtype.kind != "O" and _parses(factor.levels):
+        raise TypeError(f"{described} holds numbers as text: use dtype=object or a dataframe")
+    return factor
+
+
+def _holds_text(column: Data, source: str, name: str) -> bool:
+    head = np.asarray(column.iloc[:1] if hasattr(column, "iloc") else column[:1])
+    if head.dtype.kind != "O":
+        return head.dtype.kind in "UST"
+    first = head[0]
+    if not (isinstance(first, str | bytes | Number | np.bool_) or is_missing_object(first)):
+        raise TypeError(
+            f"the {name} argument must be made of strings and numbers, "
+            f"but column {source!r} holds {first!r}"
+        )
+    return not isinstance(first, Number | np.bool_) or is_missing_object(first)
+
+
+def _parses(labels: tuple[Any, ...]) -> bool:
+    try:
+        np.array(labels).astype(np.float64)
+    except ValueError:
+        return False
+    return True

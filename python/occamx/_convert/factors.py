@@ -1,0 +1,126 @@
+"""A column of labels to integer codes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from occamx._convert.arrays import is_missing_object
+from occamx._types import Data, IntArray
+
+if TYPE_CHECKING:
+    import narwhals.stable.v2 as nw
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Row i is `levels[codes[i]]`. Every level occurs.
+
+    `order` is the column's own ranking of its levels, unused ones included, if it declares one.
+    """
+
+    codes: IntArray
+    levels: tuple[Any, ...]
+    order: tuple[Any, ...] | None = None
+
+    def recode(self, levels: tuple[Any, ...], name: str) -> IntArray:
+        """The position of each row's label in `levels`."""
+        position = {level: index for index, level in enumerate(levels)}
+        for code, level in enumerate(self.levels):
+            if level not in position:
+                known = ", ".join(map(repr, levels[:10])) + ", ..." * (len(levels) > 10)
+                row = (self.codes == code).argmax()
+                raise ValueError(f"{name} has {level!r} at row {row}, but its levels are {known}")
+        return np.array([position[level] for level in self.levels], dtype=np.int64)[self.codes]
+
+
+def as_factor(column: Data, name: str) -> Factor:
+    """Labels with none missing. Levels keep a categorical type's order, or else are sorted."""
+    series = _as_series(column)
+    declared: list[Any] | None = None
+    ordered = False
+    if series is None:
+        codes, found = _factorize_array(column, name)
+    else:
+        codes, found = _factorize_series(series)
+        declared, ordered = _declared_levels(series)
+
+    absent = [code for code, level in enumerate(found) if is_missing_object(level)]
+    if absent or (codes < 0).any():
+        row = np.isin(codes, [-1, *absent]).argmax()
+        raise ValueError(f"{name} has a missing value (NaN) at row {row}")
+    try:
+        rank = None if declared is None else {level: i for i, level in enumerate(declared)}
+        levels = tuple(sorted(found, key=None if rank is None else rank.__getitem__))
+    except TypeError:
+        kinds = sorted({type(level).__name__ for level in found})
+        raise TypeError(f"{name} mixes labels of types {' and '.join(kinds)}") from None
+    if levels != tuple(found):
+        codes = Factor(codes, tuple(found)).recode(levels, name)
+    return Factor(codes, levels, tuple(declared) if declared and ordered else None)
+
+
+def as_labels(data: Data) -> NDArray[Any]:
+    """An array in which numbers beside text stay numbers, and masked cells are None."""
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    array = np.asarray(data)
+    if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
+        return np.array(data, dtype=object)
+    return array
+
+
+def _as_series(column: Data) -> nw.Series[Any] | None:
+    if isinstance(column, np.ndarray | list | tuple):
+        return None
+    import narwhals.stable.v2 as nw
+
+    if type(column).__name__ == "Categorical":  # pandas' bare array, as from `pandas.cut`
+        import pandas as pd
+
+        column = pd.Series(column)
+    found = nw.from_native(column, allow_series=True, pass_through=True)
+    if isinstance(found, nw.DataFrame) and found.shape[1] == 1:
+        return found[:, 0]
+    return found if isinstance(found, nw.Series) else None
+
+
+def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
+    array = as_labels(column)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}")
+    if array.dtype.kind != "O":
+        found = np.unique(array)
+        return np.searchsorted(found, array), found.tolist()
+    position = {label: index for index, label in enumerate(dict.fromkeys(array))}
+    return np.fromiter(map(position.__getitem__, array), np.int64, len(array)), list(position)
+
+
+def _factorize_series(series: nw.Series[Any]) -> tuple[IntArray, list[Any]]:
+    import narwhals.stable.v2 as nw
+
+    if series.implementation.is_pandas():
+        codes, found = series.to_native().factorize()
+        return codes, found.tolist()
+    if series.dtype.is_numeric() or series.dtype in (nw.Boolean, nw.Object):
+        return _factorize_array(series.to_numpy(), series.name)
+    found = series.unique().to_list()
+    codes = series.replace_strict(found, range(len(found)), return_dtype=nw.Int64)
+    return codes.to_numpy(), found
+
+
+def _declared_levels(series: nw.Series[Any]) -> tuple[list[Any] | None, bool]:
+    """The levels in the order that the user gave them, and whether that order is a ranking."""
+    import narwhals.stable.v2 as nw
+
+    if series.dtype not in (nw.Categorical, nw.Enum):
+        return None, False
+    ordered = nw.is_ordered_categorical(series)
+    if ordered or series.implementation.is_pandas():
+        return series.cat.get_categories().to_list(), ordered
+    return None, False
