@@ -1,0 +1,59 @@
+"""Model probabilities, and fit against Occam factor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from occamx._report.plots import BLUE, GREY, ORANGE, Axes, get_axes, literal
+from occamx._types import IntArray
+
+_MAX_MODELS = 15
+
+
+def probabilities(
+    names: Sequence[object], values: Sequence[float], by: str, ax: Axes | None
+) -> Axes:
+    """A bar for each of the first models, which come best first."""
+    ax = get_axes(ax)
+    rows = _label_rows(ax, names)
+    colours = [BLUE] + [GREY] * (len(rows) - 1)
+    bars = ax.barh(rows, values[: len(rows)], height=0.6, color=colours)
+    ax.bar_label(bars, fmt="%.3g", padding=3)
+    ax.set(xlim=(0, 1.1), xticks=np.linspace(0, 1, 6), xlabel=f"probability, by {by}")
+    return ax
+
+
+def occam_factors(
+    names: Sequence[object],
+    fits: Sequence[float],
+    totals: Sequence[float],
+    errors: Sequence[float],
+    ax: Axes | None,
+    *,
+    by: str = "evidence",
+) -> Axes:
+    """For each model a line from its best fit down to what the price of complexity leaves."""
+    ax = get_axes(ax)
+    rows = _label_rows(ax, names)
+    fit, total, error = (np.array(part[: len(rows)], float) for part in (fits, totals, errors))
+    for row in rows[np.isinf(total)]:
+        text = "exact fit" if total[row] > 0 else "ruled out"
+        ax.text(0.02, float(row), text, color=GREY, va="center", transform=ax.get_yaxis_transform())
+    fit[np.isinf(total)] = np.nan
+    total[np.isinf(total)] = np.nan
+    price, left = ("Occam factor", "log Z") if by == "evidence" else ("penalty", f"score by {by}")
+    ax.hlines(rows, total, fit, color=GREY, linewidth=3, alpha=0.5, label=price)
+    ax.plot(fit, rows, "o", color=ORANGE, markersize=9, label="best fit")
+    ax.errorbar(total, rows, xerr=2 * error, fmt="D", color=BLUE, label=left)
+    ax.set_xlabel("log probability of the data")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=3, frameon=False)
+    return ax
+
+
+def _label_rows(ax: Axes, names: Sequence[object]) -> IntArray:
+    rows = np.arange(min(len(names), _MAX_MODELS))
+    ax.set_yticks(rows, [literal(name) for name in names[: len(rows)]])
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    if len(names) > len(rows):
+        ax.set_ylabel(f"the best {len(rows)} of {len(names)} models")
+    return rows

@@ -1,0 +1,37 @@
+"""Bayesian evidence, p(data | model), and the comparison of models by it."""
+
+from typing import TYPE_CHECKING
+
+from occamx._lazy import lazy_exports
+
+__all__ = [
+    "Comparison",
+    "Evidence",
+    "bernoulli",
+    "bridge",
+    "categorical",
+    "compare",
+    "compare_curves",
+    "integrate",
+    "laplace",
+    "linear",
+    "poisson",
+]
+
+if TYPE_CHECKING:
+    from occamx.evidence.comparison import Comparison
+    from occamx.evidence.result import Evidence
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "bridge_sampling": ["bridge"],
+            "comparing": ["compare"],
+            "comparison": ["Comparison"],
+            "curves": ["compare_curves"],
+            "exact": ["bernoulli", "categorical", "linear", "poisson"],
+            "integration": ["integrate"],
+            "laplace_approximation": ["laplace"],
+            "result": ["Evidence"],
+        },
+    )
