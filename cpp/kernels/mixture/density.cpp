@@ -1,0 +1,367 @@
+#include "kernels/mixture/density.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <numbers>
+
+#include "kernels/elementwise.hpp"
+#include "kernels/mixture/symmetric.hpp"
+#include "kernels/simd.hpp"
+
+namespace occamx::mixture {
+namespace {
+
+using simd::Doubles;
+constexpr Index kLanes = simd::kLanes<double>;
+constexpr Index kGroup = 8;        // vectors in flight: enough to hide a multiply-add's latency
+constexpr Index kBlockRows = 224;  // not a power of two, so columns fall in different cache sets
+constexpr Index kVectors = kBlockRows / kLanes;
+constexpr double kFarthest = 1e300;      // keeps the posteriors of absurdly distant rows finite
+constexpr double kLogNegligible = -100;  // smaller posteriors are zero, not slow denormals
+
+/// Some consecutive rows, a column at a time, and what a density says of them.
+class Block {
+ public:
+  explicit Block(const Density& density)
+      : density_(density),
+        dims_(density.dims),
+        storage_(new Doubles[(3 * dims_ + density.components + 3) * kVectors]) {}
+
+  /// Takes rows from `first` on, and leaves their squared distances in cell().
+  void measure(Matrix<const double> x, Index first) {
+    load(x, first);
+    for (Index k = 0; k < density_.components; ++k) {
+      for (Index v = 0; v < vectors_; v += kGroup) {
+        density_.diagonal ? measure_group<true>(k, v) : measure_group<false>(k, v);
+      }
+    }
+  }
+
+  /// Turns the distances into posteriors, each row's up to the factor share().
+  void weigh() {
+    Doubles *peaks = log_densities(), *totals = shares();
+    std::fill_n(peaks, vectors_, simd::broadcast(-std::numeric_limits<double>::infinity()));
+    std::fill_n(totals, vectors_, Doubles{});
+    for (Index k = 0; k < density_.components; ++k) {
+      Doubles* logs = component(k);
+      const double log_peak = density_.log_peaks[k];
+      for (Index v = 0; v < vectors_; ++v) {
+        logs[v] = log_peak - 0.5 * logs[v];
+        peaks[v] = logs[v] > peaks[v] ? logs[v] : peaks[v];
+      }
+    }
+    for (Index k = 0; k < density_.components; ++k) {
+      Doubles* values = component(k);
+      for (Index v = 0; v < vectors_; ++v) {
+        const Doubles gap = values[v] - peaks[v];
+        values[v] = gap > kLogNegligible ? gap : simd::broadcast(-kFarthest);
+      }
+      exp_in_place(scalars(values));
+      for (Index v = 0; v < vectors_; ++v) totals[v] += values[v];
+    }
+    Doubles* log_totals = weights();
+    std::copy_n(totals, vectors_, log_totals);
+    log_in_place(scalars(log_totals));
+    for (Index v = 0; v < vectors_; ++v) {
+      peaks[v] += log_totals[v];
+      totals[v] = 1.0 / totals[v];
+    }
+  }
+
+  /// Adds the weighed rows to `sums`, whose moments are raw sums about the density's centres.
+  void add_to(Expectation& sums, std::span<const double> row_weights) {
+    const std::span<double> padded = scalars(weights());
+    if (row_weights.empty()) {
+      std::fill_n(padded.begin(), rows_, 1.0);
+    } else {
+      std::copy_n(row_weights.begin() + first_, rows_, padded.begin());
+    }
+    std::fill(padded.begin() + rows_, padded.end(), 0.0);
+    Doubles log_likelihood{}, total{};
+    for (Index v = 0; v < vectors_; ++v) {
+      log_likelihood += weights()[v] * log_densities()[v];
+      total += weights()[v];
+      shares()[v] *= weights()[v];
+    }
+    sums.log_likelihood += simd::sum(log_likelihood);
+    sums.total_weight += simd::sum(total);
+    for (Index k = 0; k < density_.components; ++k) add_component(sums.moments, k);
+  }
+
+  Index rows() const { return rows_; }
+  double cell(Index row, Index k) const { return scalars(component(k))[row]; }
+  double share(Index row) const { return scalars(shares())[row]; }
+  double log_density(Index row) const { return scalars(log_densities())[row]; }
+
+ private:
+  Doubles* column(Index j) const { return &storage_[j * kVectors]; }
+  Doubles* deviations(Index j) const { return column(dims_ + j); }
+  Doubles* weighted_deviations(Index j) const { return column(2 * dims_ + j); }
+  Doubles* weights() const { return column(3 * dims_); }
+  Doubles* shares() const { return column(3 * dims_ + 1); }
+  Doubles* log_densities() const { return column(3 * dims_ + 2); }
+  Doubles* component(Index k) const { return column(3 * dims_ + 3 + k); }
+  std::span<double> scalars(Doubles* vectors) const {
+    return {reinterpret_cast<double*>(vectors), static_cast<std::size_t>(vectors_ * kLanes)};
+  }
+
+  void load(Matrix<const double> x, Index first) {
+    first_ = first;
+    rows_ = std::min(kBlockRows, x.rows - first);
+    vectors_ = ceil_div(rows_, kGroup * kLanes) * kGroup;
+    for (Index j = 0; j < dims_; ++j) {
+      const std::span<double> values = scalars(column(j));
+      const double *source = &x(first, j), origin = density_.origin[j];
+      for (Index row = 0; row < rows_; ++row) values[row] = source[row * x.row_stride] - origin;
+      std::fill(values.begin() + rows_, values.end(), 0.0);
+    }
+  }
+
+  template <bool Diagonal>
+  void measure_group(Index k, Index start) {
+    Doubles* distances = component(k) + start;
+    for (Index v = 0; v < kGroup; ++v) distances[v] = Doubles{};
+    for (Index i = 0; i < dims_; ++i) {
+      const Index row = k * dims_ + i;
+      Doubles whitened[kGroup];
+      for (Doubles& value : whitened) value = simd::broadcast(-density_.whitened_centres[row]);
+      for (Index j = Diagonal ? i : 0; j <= i; ++j) {
+        const double factor = density_.whiteners[Diagonal ? row : row * dims_ + j];
+        for (Index v = 0; v < kGroup; ++v) whitened[v] += factor * column(j)[start + v];
+      }
+      for (Index v = 0; v < kGroup; ++v) distances[v] += whitened[v] * whitened[v];
+    }
+    for (Index v = 0; v < kGroup; ++v) {
+      distances[v] = distances[v] < kFarthest ? distances[v] : simd::broadcast(kFarthest);
+    }
+  }
+
+  void add_component(Mixture& sums, Index k) {
+    Doubles count{};
+    Doubles* posteriors = component(k);
+    for (Index v = 0; v < vectors_; ++v) count += posteriors[v] *= shares()[v];
+    if (simd::sum(count) == 0) return;
+    sums.weights[k] += simd::sum(count);
+    if (sums.structure.diagonal()) {
+      for (Index j = 0; j < dims_; ++j) add_column<false>(sums, k, j);
+      return;
+    }
+    for (Index j = 0; j < dims_; ++j) add_column<true>(sums, k, j);
+    double* scatter = sums.covariance(k).data();
+    for (Index i = dims_ - 1; i > 0; i -= 2) {
+      Index j = 0;
+      for (; j + 4 <= i; j += 4) add_products<4>(scatter, i, j);
+      if (i - j == 3) add_products<3>(scatter, i, j);
+      if (i - j == 2) add_products<2>(scatter, i, j);
+      if (i - j == 1) add_products<1>(scatter, i, j);
+    }
+  }
+
+  template <bool KeepDeviations>
+  void add_column(Mixture& sums, Index k, Index j) {
+    const double centre = density_.centres[k * dims_ + j];
+    const Doubles *values = column(j), *posteriors = component(k);
+    Doubles *plain = deviations(j), *weighted = weighted_deviations(j);
+    Doubles first[4] = {}, second[4] = {};
+    for (Index start = 0, end = vectors_; start < end; start += 4) {
+      for (Index lane = 0, v = start; lane < 4; ++lane, ++v) {
+        const Doubles deviation = values[v] - centre, product = posteriors[v] * deviation;
+        first[lane] += product;
+        second[lane] += product * deviation;
+        if constexpr (KeepDeviations) plain[v] = deviation, weighted[v] = product;
+      }
+    }
+    sums.mean(k)[j] += simd::sum((first[0] + first[1]) + (first[2] + first[3]));
+    sums.covariance(k)[sums.variance_cell(j)] +=
+        simd::sum((second[0] + second[1]) + (second[2] + second[3]));
+  }
+
+  /// The cells below the diagonal in rows i - 1 and i, and `Width` columns from j on.
+  template <int Width>
+  void add_products(double* scatter, Index i, Index j) const {
+    const Doubles *upper = weighted_deviations(i - 1), *lower = weighted_deviations(i);
+    const Doubles* columns = deviations(j);
+    Doubles upper_sums[Width] = {}, lower_sums[Width] = {};
+    for (Index v = 0; v < vectors_; ++v) {
+      for (int c = 0; c < Width; ++c) {
+        upper_sums[c] += upper[v] * columns[c * kVectors + v];
+        lower_sums[c] += lower[v] * columns[c * kVectors + v];
+      }
+    }
+    for (int c = 0; c < Width; ++c) {
+      if (j + c < i - 1) scatter[(i - 1) * dims_ + j + c] += simd::sum(upper_sums[c]);
+      scatter[i * dims_ + j + c] += simd::sum(lower_sums[c]);
+    }
+  }
+
+  const Density& density_;
+  const Index dims_;
+  const std::unique_ptr<Doubles[]> storage_;
+  Index first_ = 0, rows_ = 0, vectors_ = 0;
+};
+
+/// Runs of blocks that are long enough to share among threads.
+class Chunks {
+ public:
+  Chunks(const Density& density, Matrix<const double> x) : density_(density), x_(x) {
+    const double cells = density.whiteners.size();
+    nanoseconds_per_row_ = 3.0 * density.components + 0.1 * cells;
+    const double blocks = 100'000 / (nanoseconds_per_row_ * kBlockRows);
+    rows_ = kBlockRows * static_cast<Index>(std::ceil(blocks));
+  }
+
+  Index count() const { return ceil_div(x_.rows, rows_); }
+  double nanoseconds() const { return nanoseconds_per_row_ * x_.rows; }
+
+  /// Calls visit(block, its first row) on each measured block of one chunk.
+  void walk(Index chunk, const auto& visit) const {
+    Block block(density_);
+    const Index end = std::min(x_.rows, (chunk + 1) * rows_);
+    for (Index first = chunk * rows_; first < end; first += kBlockRows) {
+      block.measure(x_, first);
+      visit(block, first);
+    }
+  }
+
+ private:
+  const Density& density_;
+  Matrix<const double> x_;
+  double nanoseconds_per_row_;
+  Index rows_;
+};
+
+void for_each_block(const Density& density, Matrix<const double> x, Workers& workers,
+                    const auto& visit) {
+  const Chunks chunks(density, x);
+  workers.for_each(chunks.count(), chunks.nanoseconds(),
+                   [&](Index chunk, int) { chunks.walk(chunk, visit); });
+}
+
+void add(Values& total, const Values& part) {
+  for (std::size_t i = 0; i < total.size(); ++i) total[i] += part[i];
+}
+
+/// From raw sums about the density's centres to shares, means and covariances.
+void normalize(Expectation& sums, const Density& density) {
+  Mixture& moments = sums.moments;
+  const Index dims = moments.dims;
+  for (Index k = 0; k < moments.components(); ++k) {
+    const std::span<double> shift = moments.mean(k), covariance = moments.covariance(k);
+    const double scale = moments.weights[k] > 0 ? 1 / moments.weights[k] : 0;
+    moments.weights[k] /= sums.total_weight;
+    for (Index i = 0; i < dims; ++i) {
+      shift[i] *= scale;
+      double& variance = covariance[moments.variance_cell(i)];
+      variance = std::max(scale * variance - shift[i] * shift[i], 0.0);
+      for (Index j = 0; j < i && !moments.structure.diagonal(); ++j) {
+        covariance[i * dims + j] = scale * covariance[i * dims + j] - shift[i] * shift[j];
+        covariance[j * dims + i] = covariance[i * dims + j];
+      }
+    }
+    for (Index i = 0; i < dims; ++i) {
+      shift[i] = density.origin[i] + (density.centres[k * dims + i] + shift[i]);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Density> Density::of(const Mixture& mixture) {
+  const Index dims = mixture.dims, count = mixture.components();
+  const auto origin =
+      mixture.mean(std::ranges::max_element(mixture.weights) - mixture.weights.begin());
+  Density density{.dims = dims,
+                  .components = count,
+                  .diagonal = mixture.structure.diagonal(),
+                  .origin = Values(origin.begin(), origin.end()),
+                  .centres = mixture.means,
+                  .whiteners = mixture.covariances,
+                  .whitened_centres = Values(count * dims),
+                  .log_determinants = Values(count),
+                  .log_peaks = Values(count)};
+  for (Index k = 0; k < count; ++k) {
+    const auto whitener =
+        std::span(density.whiteners).subspan(k * mixture.cells(), mixture.cells());
+    const std::optional<double> log_determinant = factorize(whitener, dims);
+    if (!log_determinant) return std::nullopt;
+    invert_factor(whitener, dims);
+    density.log_determinants[k] = *log_determinant;
+    density.log_peaks[k] = std::log(mixture.weights[k]) -
+                           0.5 * (*log_determinant + dims * std::log(2 * std::numbers::pi));
+    double* centre = &density.centres[k * dims];
+    for (Index i = 0; i < dims; ++i) {
+      centre[i] -= origin[i];
+      double whitened = whitener[mixture.variance_cell(i)] * centre[i];
+      for (Index j = 0; j < i && !density.diagonal; ++j) {
+        whitened += whitener[i * dims + j] * centre[j];
+      }
+      density.whitened_centres[k * dims + i] = whitened;
+    }
+  }
+  return density;
+}
+
+void squared_distances(const Density& density, Matrix<const double> x, Matrix<double> out,
+                       Workers& workers) {
+  for_each_block(density, x, workers, [&](const Block& block, Index first) {
+    for (Index k = 0; k < density.components; ++k) {
+      for (Index row = 0; row < block.rows(); ++row) out(first + row, k) = block.cell(row, k);
+    }
+  });
+}
+
+void score(const Density& density, Matrix<const double> x, const Scores& out, Workers& workers) {
+  for_each_block(density, x, workers, [&](Block& block, Index first) {
+    block.weigh();
+    for (Index row = 0; row < block.rows(); ++row) {
+      if (!out.log_densities.empty()) out.log_densities[first + row] = block.log_density(row);
+      for (Index k = 0; k < out.posteriors.cols; ++k) {
+        out.posteriors(first + row, k) = block.cell(row, k) * block.share(row);
+      }
+      if (out.labels.empty()) continue;
+      Index likeliest = 0;
+      for (Index k = 1; k < density.components; ++k) {
+        if (block.cell(row, k) > block.cell(row, likeliest)) likeliest = k;
+      }
+      out.labels[first + row] = likeliest;
+    }
+  });
+}
+
+Expectation expect(const Density& density, const Points& points, bool diagonal, Workers& workers) {
+  const Index dims = density.dims, count = density.components;
+  const auto zeros = [&] {
+    return Expectation{
+        0, 0,
+        Mixture{dims, Values(count), Values(count * dims),
+                Values(count * dims * (diagonal ? 1 : dims)), diagonal ? kDiagonal : Structure{}}};
+  };
+  const Chunks chunks(density, points.x);
+  Expectation total = zeros();
+  std::vector<Expectation> parts(workers.threads());
+  workers.reduce(
+      chunks.count(), chunks.nanoseconds(),
+      [&](Index chunk, int worker) {
+        Expectation part = zeros();
+        chunks.walk(chunk, [&](Block& block, Index) {
+          block.weigh();
+          block.add_to(part, points.weights);
+        });
+        parts[worker] = std::move(part);
+      },
+      [&](Index, int worker) {
+        const Expectation& part = parts[worker];
+        total.log_likelihood += part.log_likelihood;
+        total.total_weight += part.total_weight;
+        add(total.moments.weights, part.moments.weights);
+        add(total.moments.means, part.moments.means);
+        add(total.moments.covariances, part.moments.covariances);
+      });
+  normalize(total, density);
+  return total;
+}
+
+}  // namespace occamx::mixture

@@ -1,0 +1,44 @@
+// The one EM kernel for Gaussian mixtures.
+//
+//   Random random(seed, 0);
+//   Fit fit = run_em(points, seed_mixture(points, 8, random, workers), {.shrinkage = 5}, workers);
+//   if (fit.status != Status::kSingular) squared_distances(*Density::of(fit.mixture), ...);
+#pragma once
+
+#include <limits>
+
+#include "kernels/mixture/density.hpp"
+#include "kernels/mixture/model.hpp"
+#include "kernels/random.hpp"
+#include "kernels/workers.hpp"
+
+namespace occamx::mixture {
+
+struct Options {
+  Structure structure = {};
+  Index max_iter = 100;
+  /// Stop once a step changes the log-likelihood by less than this, per unit of weight.
+  double tol = 1e-5;
+  /// Pulls each covariance towards the pooled one, as if by rows of this total weight.
+  double shrinkage = 0;
+  /// Added to each component's variances: one value a column, or none.
+  std::span<const double> ridge = {};
+};
+
+enum class Status { kConverged, kUnfinished, kSingular };
+
+struct Fit {
+  /// Unless the fit is singular, Density::of succeeds on it. A weight can be zero.
+  Mixture mixture = {};
+  double log_likelihood = -std::numeric_limits<double>::infinity();
+  Index iterations = 0;
+  Status status = Status::kSingular;
+};
+
+/// EM from `start`, which may have any structure. Takes at least one step.
+Fit run_em(const Points& points, const Mixture& start, const Options& options, Workers& workers);
+
+/// A start for run_em: k-means++ and a few of Lloyd's steps, on standardised columns.
+Mixture seed_mixture(const Points& points, Index components, Random& random, Workers& workers);
+
+}  // namespace occamx::mixture

@@ -1,0 +1,92 @@
+#include "kernels/mixture/starts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace occamx::mixture {
+namespace {
+
+constexpr int kLloydSteps = 5;
+/// Shrinks a metric until posteriors are all or nothing, while exact ties still share a row.
+constexpr double kSharpness = 1e-4;
+
+void move_to_row(std::span<double> mean, const Points& points, Index row) {
+  for (Index j = 0; j < points.x.cols; ++j) mean[j] = points.x(row, j);
+}
+
+/// A row drawn in proportion to its weight times its `odds`.
+Index draw_row(const Points& points, const Values& odds, Random& random) {
+  double left = 0;
+  for (Index row = 0; row < points.x.rows; ++row) left += points.weight(row) * odds[row];
+  left *= random.uniform();
+  Index row = 0;
+  while (row + 1 < points.x.rows && (left -= points.weight(row) * odds[row]) > 0) ++row;
+  return row;
+}
+
+/// Greedy k-means++: each centre is the best of a few rows drawn far from the earlier ones.
+Values spread_centres(const Points& points, Mixture probe, Index components, Random& random,
+                      Workers& workers) {
+  const Index rows = points.x.rows;
+  const int trials = 2 + static_cast<int>(std::log(components));
+  Values centres, nearest(rows, 1.0), trial(rows), best(rows);
+  for (Index k = 0; k < components; ++k) {
+    double least_cost = 0;
+    Index best_row = 0;
+    for (int attempt = 0; attempt < (k == 0 ? 1 : trials); ++attempt) {
+      const Index drawn = draw_row(points, nearest, random);
+      move_to_row(probe.mean(0), points, drawn);
+      squared_distances(*Density::of(probe), points.x,
+                        Matrix<double>::col_major(trial.data(), rows, 1), workers);
+      double cost = 0;
+      for (Index row = 0; row < rows; ++row) {
+        if (k > 0) trial[row] = std::min(trial[row], nearest[row]);
+        cost += points.weight(row) * trial[row];
+      }
+      // The margin keeps rounding from choosing between rows that tie.
+      if (attempt > 0 && cost >= least_cost * (1 - 1e-6)) continue;
+      least_cost = cost;
+      best_row = drawn;
+      best.swap(trial);
+    }
+    nearest.swap(best);
+    for (Index j = 0; j < points.x.cols; ++j) centres.push_back(points.x(best_row, j));
+  }
+  return centres;
+}
+
+}  // namespace
+
+Mixture overall_moments(const Points& points, bool diagonal, Workers& workers) {
+  const Index dims = points.x.cols;
+  Mixture probe{dims, {1.0}, Values(dims), Values(dims, 1.0), kDiagonal};
+  const auto heaviest = std::ranges::max_element(points.weights) - points.weights.begin();
+  move_to_row(probe.mean(0), points, heaviest);
+  probe.means = expect(*Density::of(probe), points, true, workers).moments.means;
+  return expect(*Density::of(probe), points, diagonal, workers).moments;
+}
+
+Mixture k_means(const Points& points, const Mixture& metric, Index components, int steps,
+                Random& random, Workers& workers) {
+  Mixture start{metric.dims, Values(components, 1.0 / components),
+                spread_centres(points, metric, components, random, workers), Values(),
+                metric.structure};
+  for (Index k = 0; k < components; ++k) {
+    for (const double value : metric.covariances) start.covariances.push_back(kSharpness * value);
+  }
+  for (int step = 0; step < steps; ++step) {
+    start.means = expect(*Density::of(start), points, true, workers).moments.means;
+  }
+  return start;
+}
+
+Mixture seed_mixture(const Points& points, Index components, Random& random, Workers& workers) {
+  Mixture metric = overall_moments(points, true, workers);
+  for (double& variance : metric.covariances) {
+    if (!std::isnormal(kSharpness * variance)) variance = 1;
+  }
+  return k_means(points, metric, components, kLloydSteps, random, workers);
+}
+
+}  // namespace occamx::mixture
