@@ -47,7 +47,8 @@ def containers(array):
         pandas = pd.DataFrame(array, columns=[f"x{j}" for j in range(array.shape[1])])
         arrow = pa.Table.from_pandas(pandas)
     polars = pl.Series(arrow) if array.ndim == 1 else pl.DataFrame(arrow)
-    nullable = pandas.convert_dtypes(convert_integer=array.dtype.kind != "f")
+    is_float = array.dtype.kind == "f"
+    nullable = pandas.astype(f"Float{8 * array.itemsize}") if is_float else pandas.convert_dtypes()
     return forms | {"pandas": pandas, "nullable": nullable, "polars": polars, "arrow": arrow}
 
 

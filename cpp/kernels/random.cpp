@@ -28,6 +28,52 @@ const std::array<double, kLayers + 1> kLayerWidth = [] {
   return width;
 }();
 
+/// ln(k!) less Stirling's (k + 1/2) ln(k + 1) - (k + 1) + ln(2 pi) / 2.
+double stirling_remainder(double k) {
+  double shift = 0;
+  for (; k < 15; ++k) shift += (k + 1.5) * std::log1p(1 / (k + 1)) - 1;
+  const double inverse = 1 / (k + 1), square = inverse * inverse;
+  return shift +
+         inverse * (1.0 / 12 - square * (1.0 / 360 - square * (1.0 / 1260 - square / 1680)));
+}
+
+/// ln(k! / m!), without the cancellation of two huge logs.
+double log_factorial_ratio(double k, double m) {
+  return (k + 0.5) * std::log1p((k - m) / (m + 1)) + (k - m) * (std::log(m + 1) - 1) +
+         stirling_remainder(k) - stirling_remainder(m);
+}
+
+Index binomial_by_inversion(Random& random, Index trials, double p) {
+  const double odds = p / (1 - p);
+  double mass = std::exp(trials * std::log1p(-p));
+  Index k = 0;
+  for (double u = random.uniform(); u > mass && mass > 0 && k < trials; ++k) {
+    u -= mass;
+    mass *= odds * (trials - k) / (k + 1);
+  }
+  return k;
+}
+
+// Hoermann's transformed rejection (BTRS, 1993), for p <= 1/2 and a mean of at least 10.
+Index binomial_by_rejection(Random& random, double n, double p) {
+  const double sd = std::sqrt(n * p * (1 - p));
+  const double b = 1.15 + 2.53 * sd;
+  const double a = -0.0873 + 0.0248 * b + 0.01 * p;
+  const double mode = std::floor((n + 1) * p);
+  while (true) {
+    const double u = random.uniform() - 0.5, v = random.uniform();
+    const double edge = 0.5 - std::abs(u);
+    const double k = mode + std::floor((2 * a / edge + b) * u + (n * p - mode) + 0.5);
+    if (k < 0 || k > n) continue;
+    if (edge >= 0.07 && v <= 0.92 - 4.2 / b) return static_cast<Index>(k);
+    const double hat = (2.83 + 5.1 / b) * sd / (a / (edge * edge) + b);
+    const double log_mass_ratio = (k - mode) * std::log(p / (1 - p)) -
+                                  log_factorial_ratio(k, mode) -
+                                  log_factorial_ratio(n - k, n - mode);
+    if (std::log(v * hat) <= log_mass_ratio) return static_cast<Index>(k);
+  }
+}
+
 }  // namespace
 
 Random::Random(std::uint64_t seed, std::uint64_t stream) {
@@ -75,6 +121,12 @@ double Random::gamma(double shape) {
       return mode * cube;
     }
   }
+}
+
+Index Random::binomial(Index trials, double p) {
+  if (p > 0.5) return trials - binomial(trials, 1 - p);
+  return trials * p < 10 ? binomial_by_inversion(*this, trials, p)
+                         : binomial_by_rejection(*this, static_cast<double>(trials), p);
 }
 
 }  // namespace occamx

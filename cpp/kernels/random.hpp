@@ -8,23 +8,28 @@
 
 namespace occamx {
 
-/// Blackman and Vigna's xoshiro256++, with the distributions that the kernels need.
+/// One step of Blackman and Vigna's xoshiro256++, on 64-bit words or on vectors of them.
+template <class Word>
+Word next_bits(Word (&state)[4]) {
+  const auto rotate = [](Word word, int left) { return word << left | word >> (64 - left); };
+  auto& [a, b, c, d] = state;
+  const Word result = rotate(a + d, 23) + a;
+  const Word shifted = b << 17;
+  c ^= a;
+  d ^= b;
+  b ^= c;
+  a ^= d;
+  c ^= shifted;
+  d = rotate(d, 45);
+  return result;
+}
+
+/// A stream of random numbers, with the distributions that the kernels need.
 class Random {
  public:
   Random(std::uint64_t seed, std::uint64_t stream);
 
-  std::uint64_t bits() {
-    auto& [a, b, c, d] = state_;
-    const std::uint64_t result = std::rotl(a + d, 23) + a;
-    const std::uint64_t shifted = b << 17;
-    c ^= a;
-    d ^= b;
-    b ^= c;
-    a ^= d;
-    c ^= shifted;
-    d = std::rotl(d, 45);
-    return result;
-  }
+  std::uint64_t bits() { return next_bits(state_); }
 
   /// In the open interval (0, 1), so its log is finite.
   double uniform() { return (static_cast<std::int64_t>(bits() >> 12) + 0.5) * 0x1p-52; }
@@ -38,6 +43,8 @@ class Random {
   double exponential();
   /// With scale 1.
   double gamma(double shape);
+  /// Exact for up to 2^53 trials.
+  Index binomial(Index trials, double p);
 
  private:
   std::uint64_t state_[4];

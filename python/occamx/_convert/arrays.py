@@ -61,6 +61,25 @@ def as_counts(data: Data, name: str, *, length: int | None = None) -> FloatArray
     return counts
 
 
+def as_binary(data: Data, name: str) -> BoolArray:
+    """Zeros and ones of any shape as bools. They are checked first: a cast would pass 0.7."""
+    array = as_numbers(data, name)
+    if array.dtype.kind == "b":
+        return array
+    ones: BoolArray = array == 1
+    if not (ones | (array == 0)).all():
+        raise not_binary(array, name)
+    return ones
+
+
+def not_binary(array: NDArray[Any], name: str) -> ValueError:
+    """The error that shows the first element which is neither 0 nor 1."""
+    position = np.unravel_index(((array != 0) & (array != 1)).argmax(), array.shape)
+    value = "missing" if np.isnan(array[position]) else array[position]
+    index = ", ".join(map(str, position))
+    return ValueError(f"{name} must hold only 0 and 1, but {name}[{index}] is {value}")
+
+
 def as_times(data: Data, name: str, *, length: int | None = None) -> NDArray[Any]:
     """A vector of numbers, datetime64 or timedelta64, exact and with none missing.
 

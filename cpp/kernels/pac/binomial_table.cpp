@@ -1,0 +1,65 @@
+#include "kernels/pac/binomial_table.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace occamx::pac {
+namespace {
+
+struct Masses {
+  int first;
+  std::vector<double> values;
+};
+
+/// The probabilities around the mode, relative to it, down to where no draw could ever tell.
+Masses binomial_masses(int n, double p) {
+  constexpr double kNegligible = 1e-19;
+  const int mode = std::min(n, static_cast<int>((n + 1) * p));
+  Masses masses{mode, {1.0}};
+  for (int& k = masses.first; k > 0 && masses.values.back() > kNegligible; --k) {
+    masses.values.push_back(masses.values.back() * k * (1 - p) / ((n - k + 1) * p));
+  }
+  std::ranges::reverse(masses.values);
+  for (int k = mode; k < n && masses.values.back() > kNegligible; ++k) {
+    masses.values.push_back(masses.values.back() * (n - k) * p / ((k + 1) * (1 - p)));
+  }
+  return masses;
+}
+
+}  // namespace
+
+BinomialTable::BinomialTable(Index max_trials, double p) : p_(p) {
+  for (int digit = 0; digit < kRadix; ++digit) {
+    if (digit <= max_trials) remainders_[digit] = add_table(digit);
+    if (digit * kRadix <= max_trials) multiples_[digit] = add_table(digit * kRadix);
+  }
+}
+
+// Walker's alias method: each outcome that is too light for its slot is topped up by a heavy one.
+BinomialTable::Table BinomialTable::add_table(int trials) {
+  auto [first, masses] = binomial_masses(trials, p_);
+  const int count = static_cast<int>(masses.size());
+  const double scale = count / std::accumulate(masses.begin(), masses.end(), 0.0);
+  const Table table{static_cast<std::uint32_t>(slots_.size()), static_cast<std::uint32_t>(count)};
+  std::vector<int> light, heavy;
+  for (int i = 0; i < count; ++i) {
+    masses[i] *= scale;
+    (masses[i] < 1 ? light : heavy).push_back(i);
+    slots_.push_back({0, {first + i, first + i}});
+  }
+  while (!light.empty() && !heavy.empty()) {
+    const int taker = light.back(), giver = heavy.back();
+    light.pop_back();
+    Slot& slot = slots_[table.first_slot + taker];
+    slot.threshold = static_cast<std::uint64_t>(masses[taker] * 0x1p64);
+    slot.outcomes[1] = first + giver;
+    masses[giver] = (masses[giver] - 1) + masses[taker];
+    if (masses[giver] < 1) {
+      heavy.pop_back();
+      light.push_back(giver);
+    }
+  }
+  return table;
+}
+
+}  // namespace occamx::pac

@@ -1,0 +1,159 @@
+#include "kernels/pac/survival.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numbers>
+
+#include "kernels/pac/binomial_table.hpp"
+
+namespace occamx::pac {
+namespace {
+
+/// Steps of work between looks for Ctrl-C inside one trial.
+constexpr Index kCheckEvery = 1 << 16;
+
+/// Plays rounds until none is left alive. `play` takes and returns the number alive.
+template <class Play>
+void play_rounds(Index alive, std::span<double> survivors, Workers& workers, Play play) {
+  survivors[0] = static_cast<double>(alive);
+  for (std::size_t round = 1; round < survivors.size() && alive > 0; ++round) {
+    if (round % 1024 == 0) workers.checkpoint();
+    alive = play(alive);
+    survivors[round] = static_cast<double>(alive);
+  }
+}
+
+/// Four lanes on every core, so that a seed gives the same draws everywhere.
+using Words [[gnu::vector_size(32)]] = std::uint64_t;
+using Reals [[gnu::vector_size(32)]] = double;
+using Rounds [[gnu::vector_size(16)]] = std::int32_t;
+
+/// Standard exponential draws, to a relative 1e-10. The library's log, exact to the last bit, would
+/// cost more than all the rest of a lifetime.
+Reals exponentials(Words bits) {
+  constexpr auto kOne = std::bit_cast<std::uint64_t>(1.0);
+  constexpr auto kRootHalf = std::bit_cast<std::uint64_t>(1 / std::numbers::sqrt2);
+  const Words uniform = Words(Reals(bits >> 12 | kOne) - (1 - 0x1p-53));
+  // uniform = m / 2^halvings, with m within a factor sqrt(2) of 1; then ln m = 2 atanh(s).
+  const Words halvings = (kRootHalf + (std::uint64_t{1} << 52) - 1 - uniform) >> 52;
+  const Reals m = Reals(uniform + (halvings << 52));
+  const Reals s = (m - 1) / (m + 1), z = s * s;
+  const Reals series =
+      2 + z * (2.0 / 3 + z * (2.0 / 5 + z * (2.0 / 7 + z * (2.0 / 9 + z * (2.0 / 11)))));
+  return (Reals(halvings | std::bit_cast<std::uint64_t>(0x1p52)) - 0x1p52) * std::numbers::ln2 -
+         s * series;
+}
+
+/// Draws how many rounds each hypothesis lasts, which costs the same for any number of rounds.
+class Lifetimes {
+ public:
+  /// `scales` is -1 / ln(1 - error), padded to a multiple of four.
+  Lifetimes(std::span<const double> scales, Index hypotheses)
+      : scales_(scales), padding_(std::ssize(scales) - hypotheses) {}
+
+  void operator()(Random& random, std::span<double> survivors) {
+    Words state[4];
+    for (Words& words : state)
+      words = Words{random.bits(), random.bits(), random.bits(), random.bits()};
+    // A tally for each lane, so that equal lifetimes in a row do not wait for each other.
+    ending_.assign(4 * survivors.size(), 0);
+    Index* ending = ending_.data();
+    const Reals last_round = static_cast<double>(survivors.size() - 1) - Reals{};
+    constexpr std::size_t kChunk = 256;
+    alignas(32) std::int32_t lifetimes[kChunk];
+    for (std::size_t start = 0; start < scales_.size(); start += kChunk) {
+      const std::size_t count = std::min(kChunk, scales_.size() - start);
+      for (std::size_t i = 0; i < count; i += 4) {
+        Reals scale;
+        std::memcpy(&scale, &scales_[start + i], sizeof scale);
+        const Reals life = exponentials(next_bits(state)) * scale;
+        const auto rounds = __builtin_convertvector(life < last_round ? life : last_round, Rounds);
+        std::memcpy(lifetimes + i, &rounds, sizeof rounds);
+      }
+      for (std::size_t i = 0; i < count; i += 4) {
+        for (int lane = 0; lane < 4; ++lane) ++ending[4 * Index{lifetimes[i + lane]} + lane];
+      }
+    }
+    Index alive = 0;
+    for (std::size_t round = survivors.size(); round-- > 0;) {
+      for (int lane = 0; lane < 4; ++lane) alive += ending[4 * round + lane];
+      survivors[round] = static_cast<double>(alive);
+    }
+    survivors[0] -= padding_;
+  }
+
+ private:
+  std::span<const double> scales_;
+  Index padding_;
+  std::vector<Index> ending_;
+};
+
+}  // namespace
+
+Tally survive_equal(Index hypotheses, double error, const Plan& plan, Workers& workers) {
+  const BinomialTable failures(hypotheses, error);
+  const auto trial = [&](Random& random, std::span<double> survivors) {
+    play_rounds(hypotheses, survivors, workers,
+                [&](Index alive) { return alive - failures.draw(random, alive); });
+  };
+  return tally(trial, 8.0 * plan.rounds, plan, workers);
+}
+
+Tally survive_unequal(std::span<const double> errors, const Plan& plan, Workers& workers) {
+  std::vector<double> scales(4 * ceil_div(std::ssize(errors), 4));
+  std::ranges::transform(errors, scales.begin(), [](double error) {
+    return error > 0 ? -1 / std::log1p(-error) : std::numeric_limits<double>::infinity();
+  });
+  return tally(Lifetimes(scales, std::ssize(errors)), 1.5 * errors.size(), plan, workers);
+}
+
+Tally survive_correlated(Index hypotheses, std::span<const double> thresholds, double correlation,
+                         const Plan& plan, Workers& workers) {
+  const double shared = std::sqrt(correlation), own = std::sqrt(1 - correlation);
+  const auto alike = [&](Random& random, std::span<double> survivors) {
+    play_rounds(hypotheses, survivors, workers, [&](Index alive) {
+      const double margin = shared * random.normal() - thresholds[0];
+      // Draws the rarer outcome, whose probability has not been rounded towards 1.
+      const double rare = own > 0 ? std::erfc(std::abs(margin) / own / std::numbers::sqrt2) / 2 : 0;
+      const Index count = random.binomial(alive, rare);
+      return margin >= 0 ? alive - count : count;
+    });
+  };
+  if (thresholds.size() == 1) return tally(alike, 80.0 * plan.rounds, plan, workers);
+
+  const auto unlike = [&, living = std::vector<double>()](Random& random,
+                                                          std::span<double> survivors) mutable {
+    living.assign(thresholds.begin(), thresholds.end());
+    play_rounds(hypotheses, survivors, workers, [&](Index alive) {
+      const double common = shared * random.normal();
+      Index kept = 0;
+      for (Index i = 0; i < alive; ++i) {
+        if ((i + 1) % kCheckEvery == 0) workers.checkpoint();
+        const double threshold = living[kept] = living[i];
+        kept += common + own * random.normal() >= threshold;
+      }
+      return kept;
+    });
+  };
+  return tally(unlike, 3.0 * hypotheses * std::min<Index>(plan.rounds, 8), plan, workers);
+}
+
+Tally survive_resampled(Matrix<const std::uint64_t> correct, Index hypotheses, const Plan& plan,
+                        Workers& workers) {
+  const auto trial = [&, living = std::vector<std::uint64_t>()](
+                         Random& random, std::span<double> survivors) mutable {
+    living.assign(correct.cols, ~std::uint64_t{0});
+    play_rounds(hypotheses, survivors, workers, [&](Index) {
+      const std::uint64_t* row = &correct(random.below(correct.rows), 0);
+      Index alive = 0;
+      for (std::uint64_t& word : living) alive += std::popcount(word &= *row++);
+      return alive;
+    });
+  };
+  return tally(trial, (5.0 + correct.cols) * plan.rounds, plan, workers);
+}
+
+}  // namespace occamx::pac
