@@ -1,0 +1,88 @@
+"""Plots of rankings and of drift."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
+
+from occamx._report.plots import BLUE, GREEN, GREY, ORANGE, PALETTE, Axes, get_axes, literal
+from occamx._types import FloatArray
+
+if TYPE_CHECKING:
+    from occamx.ranking.result import Candidate, Ranking
+
+_MAX_LABELS = 12
+_STYLES = {"underfit": (BLUE, "v", 45), "overfit": (ORANGE, "^", 45), "chosen": (GREEN, "*", 240)}
+
+
+def plot_ranking(ax: Axes | None, ranking: Ranking) -> Axes:
+    ax = get_axes(ax)
+    ax.set(xlabel=literal(ranking.measure), ylabel=f"{literal(ranking.scoring)} (higher is better)")
+    if ranking.best is None:
+        ax.set_title("No model meets the requirements")
+        return ax
+    scored = [row for row in ranking.candidates if row.verdict in _STYLES]
+    by_dof = all(row.dof >= 0 for row in scored)  # then the sizes are all equal
+    sizes = np.array([row.dof if by_dof else row.complexity for row in scored])
+    if by_dof:
+        ax.set_xlabel("effective degrees of freedom")
+    if sizes.min() > 0 and sizes.max() > 30 * sizes.min():
+        ax.set_xscale("log")
+    elif (sizes == sizes.round()).all():
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+    _draw_tolerance(ax, scored, sizes, ranking[ranking.top].score)
+    for verdict, (colour, marker, area) in _STYLES.items():
+        if rows := [index for index, row in enumerate(scored) if row.verdict == verdict]:
+            scores = [scored[index].score for index in rows]
+            ax.scatter(sizes[rows], scores, area, colour, marker=marker, label=verdict, zorder=3)
+    ax.margins(x=0.12, y=0.12)
+    named = [
+        (row.name, size, row.score)
+        for row, size in zip(scored, sizes, strict=True)
+        if len(scored) <= _MAX_LABELS or row.name in (ranking.best, ranking.top)
+    ]
+    _label_points(ax, named)
+    ax.set_title(f"Choose {literal(ranking.best)}")
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_decay(
+    ax: Axes | None, names: Sequence[Hashable], by_age: FloatArray, scoring: str
+) -> Axes:
+    ax = get_axes(ax)
+    for row, colour in zip(np.argsort(-by_age[:, 0])[: len(PALETTE)], cycle(PALETTE), strict=False):
+        ax.plot(by_age[row], "o-", color=colour, markersize=4, label=literal(names[row]))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="age of the fit, in periods", ylabel=f"{literal(scoring)} (higher is better)")
+    ax.set_title("How scores decay without refitting")
+    ax.legend(frameon=False)
+    return ax
+
+
+def _draw_tolerance(ax: Axes, scored: list[Candidate], sizes: FloatArray, top: float) -> None:
+    """The band is the widest tolerance; a bar shows each candidate's own, which may be less."""
+    tolerances = np.array([row.tolerance for row in scored])
+    ax.axhspan(top - tolerances.max(), top, color=GREEN, alpha=0.12, lw=0, label="tolerance band")
+    ax.axhline(top, color=GREY, linewidth=0.8)
+    ax.vlines(sizes, top - tolerances, top, color=GREEN, alpha=0.5, lw=3, label="own tolerance")
+
+
+def _label_points(ax: Axes, points: Sequence[tuple[Hashable, float, float]]) -> None:
+    """Names go under their points, or further down where they would hit an earlier name."""
+    ax.autoscale_view()
+    taken: list[Bbox] = []
+    for name, x, y in points:
+        label = ax.annotate(
+            literal(name), (x, y), (0, -10), textcoords="offset points", ha="center", va="top"
+        )
+        label.set_fontsize(9)
+        while label.get_window_extent().count_overlaps(taken):
+            label.xyann = (0, label.xyann[1] - 11)
+        taken.append(label.get_window_extent())

@@ -1,0 +1,73 @@
+"""Users' data on its way to their estimators, which may want dataframes, text or sparse input."""
+
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from occamx._convert import as_frame, as_numbers
+from occamx._convert.arrays import is_missing_object
+from occamx._convert.tables import match_columns
+from occamx._types import Data, IntArray
+
+
+def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) -> Data:
+    """Something that `take_rows` can cut. Only lists of numbers and odd arrays are converted."""
+    if hasattr(data, "tocsr"):
+        return data if data.format == "csc" else data.tocsr()
+    if (frame := as_frame(data)) is not None:
+        return data if columns is None else match_columns(frame, columns, name).to_native()
+    if isinstance(data, list | tuple):
+        cells = np.array(data, dtype=object)
+        if all(isinstance(cell, Number) or cell is None for cell in cells.flat):
+            return as_numbers(data, name)
+        return cells if cells.ndim > 1 else list(data)
+    if not isinstance(data, np.ndarray) and hasattr(data, "__getitem__") and _is_sized(data):
+        return data
+    array = np.asanyarray(data)
+    if array.ndim == 0:
+        raise TypeError(f"{name} must hold rows of data, got {data!r}")
+    return as_numbers(array, name) if array.dtype.kind in "biuf" else array
+
+
+def as_labels(data: Data, name: str, length: int) -> Any:
+    """An array of numbers or text with none missing. A table of one column counts as a vector."""
+    labels = np.asarray(data)
+    if labels.dtype.kind in "biuf":
+        labels = as_numbers(data, name)
+    if labels.ndim == 0 or len(labels) != length:
+        raise ValueError(f"{name} has shape {labels.shape}, but X has {length} rows")
+    if labels.dtype.kind == "O":
+        wrong = np.frompyfunc(is_missing_object, 1, 1)(labels).astype(bool)
+    else:
+        wrong = ~np.isfinite(labels) if labels.dtype.kind in "fMm" else np.zeros(1, dtype=bool)
+    if wrong.any():
+        raise ValueError(f"{name} has a missing or infinite value at row {wrong.nonzero()[0][0]}")
+    if labels.dtype.kind == "O" and all(isinstance(label, Number) for label in labels.flat):
+        labels = np.array(labels.tolist())
+    return labels[:, 0] if labels.shape[1:] == (1,) else labels
+
+
+def column_names(data: Data) -> tuple[str, ...] | None:
+    frame = as_frame(data)
+    named = frame is not None and any(isinstance(label, str) for label in frame.columns)
+    return tuple(map(str, frame.columns)) if frame is not None and named else None
+
+
+def count_rows(data: Data) -> int:
+    return int(data.shape[0]) if hasattr(data, "shape") else len(data)
+
+
+def take_rows(data: Data, rows: IntArray) -> Data:
+    """A copy of some rows, in the same kind of container."""
+    if data is None:
+        return None
+    if isinstance(data, list):
+        return [data[row] for row in rows]
+    if hasattr(data, "take") and not isinstance(data, np.ndarray):
+        return data.take(rows)
+    return data[rows]
+
+
+def _is_sized(data: Data) -> bool:
+    return hasattr(data, "__len__") and not isinstance(data, str | dict | range)
