@@ -87,7 +87,7 @@ double turn_common_axes(Mixture& moments, const Mixture& fitted, std::span<doubl
 
 }  // namespace
 
-Constraint::Constraint(Structure structure, const Mixture& start) : structure_(structure) {
+Constraint::Constraint(Structure structure, const Mixture& start, Workers& workers) : structure_(structure), workers_(&workers) {
   if (start.structure == structure && structure.shape == kVariable &&
       structure.orientation == kEqual) {
     find_common_axes(start);
@@ -110,7 +110,7 @@ bool Constraint::on_own_axes(Mixture& moments) {
   const auto axes = [&](Index k) { return std::span(axes_).subspan(k * cells, cells); };
   Mixture along = variances_of(moments);
   for (Index k = 0; k < moments.components(); ++k) {
-    std::ranges::copy(eigen(moments.covariance(k), axes(k), dims), along.covariance(k).begin());
+    std::ranges::copy(eigen(moments.covariance(k), axes(k), dims, *workers_), along.covariance(k).begin());
   }
   if (!share_volume_and_shape(along)) return false;
   for (Index k = 0; k < moments.components(); ++k) {
@@ -133,6 +133,7 @@ bool Constraint::on_common_axes(Mixture& moments) {
     if (!(std::ranges::min(along.covariances) > 0)) return false;
     if (step == steps || turn < kInnerTolerance) break;
     turn = turn_common_axes(moments, along, axes_);
+    workers_->checkpoint();
   }
   for (Index k = 0; k < moments.components(); ++k) {
     from_axes(along.covariance(k), axes_, moments.covariance(k));
@@ -142,7 +143,7 @@ bool Constraint::on_common_axes(Mixture& moments) {
 
 void Constraint::find_common_axes(const Mixture& mixture) {
   axes_ = identity(mixture.dims);
-  eigen(mixture.pooled_covariance(), axes_, mixture.dims);
+  eigen(mixture.pooled_covariance(), axes_, mixture.dims, *workers_);
 }
 
 bool Constraint::share_volume_and_shape(Mixture& mixture) {

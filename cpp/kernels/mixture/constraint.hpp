@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/mixture/model.hpp"
+#include "kernels/workers.hpp"
 
 namespace occamx::mixture {
 
@@ -9,10 +10,8 @@ namespace occamx::mixture {
 /// so it never lowers the likelihood and a few inner steps are enough.
 class Constraint {
  public:
-  explicit Constraint(Structure structure) : structure_(structure) {}
-
   /// Continues from `start` if that already has the structure.
-  Constraint(Structure structure, const Mixture& start);
+  Constraint(Structure structure, const Mixture& start, Workers& workers);
 
   /// Replaces unconstrained covariances, diagonal if the structure is. False if they are singular.
   bool impose(Mixture& moments);
@@ -25,6 +24,7 @@ class Constraint {
   bool share_shape(Mixture& mixture);
 
   Structure structure_;
+  Workers* workers_;
   Values axes_;     // one set in all, or one a component
   Values volumes_;  // relative to the shared shape
 };

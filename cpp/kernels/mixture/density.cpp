@@ -1,9 +1,7 @@
 #include "kernels/mixture/density.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
 #include <memory>
 #include <numbers>
 
@@ -22,13 +20,15 @@ constexpr Index kVectors = kBlockRows / kLanes;
 constexpr double kFarthest = 1e300;      // keeps the posteriors of absurdly distant rows finite
 constexpr double kLogNegligible = -100;  // smaller posteriors are zero, not slow denormals
 
+double total(const Doubles (&sums)[4]) { return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3])); }
+
 /// Some consecutive rows, a column at a time, and what a density says of them.
 class Block {
  public:
   explicit Block(const Density& density)
       : density_(density),
         dims_(density.dims),
-        storage_(new Doubles[(3 * dims_ + density.components + 3) * kVectors]) {}
+        storage_(new Doubles[(3 * dims_ + density.components + 4) * kVectors]) {}
 
   /// Takes rows from `first` on, and leaves their squared distances in cell().
   void measure(Matrix<const double> x, Index first) {
@@ -42,33 +42,10 @@ class Block {
 
   /// Turns the distances into posteriors, each row's up to the factor share().
   void weigh() {
-    Doubles *peaks = log_densities(), *totals = shares();
-    std::fill_n(peaks, vectors_, simd::broadcast(-std::numeric_limits<double>::infinity()));
-    std::fill_n(totals, vectors_, Doubles{});
-    for (Index k = 0; k < density_.components; ++k) {
-      Doubles* logs = component(k);
-      const double log_peak = density_.log_peaks[k];
-      for (Index v = 0; v < vectors_; ++v) {
-        logs[v] = log_peak - 0.5 * logs[v];
-        peaks[v] = logs[v] > peaks[v] ? logs[v] : peaks[v];
-      }
-    }
-    for (Index k = 0; k < density_.components; ++k) {
-      Doubles* values = component(k);
-      for (Index v = 0; v < vectors_; ++v) {
-        const Doubles gap = values[v] - peaks[v];
-        values[v] = gap > kLogNegligible ? gap : simd::broadcast(-kFarthest);
-      }
-      exp_in_place(scalars(values));
-      for (Index v = 0; v < vectors_; ++v) totals[v] += values[v];
-    }
-    Doubles* log_totals = weights();
-    std::copy_n(totals, vectors_, log_totals);
-    log_in_place(scalars(log_totals));
-    for (Index v = 0; v < vectors_; ++v) {
-      peaks[v] += log_totals[v];
-      totals[v] = 1.0 / totals[v];
-    }
+    for (Index v = 0; v < vectors_; v += kGroup) subtract_peaks(v);
+    for (Index k = 0; k < density_.components; ++k) exp_in_place(scalars(component(k)));
+    for (Index v = 0; v < vectors_; v += kGroup) sum_components(v);
+    log_in_place(scalars(log_totals()));
   }
 
   /// Adds the weighed rows to `sums`, whose moments are raw sums about the density's centres.
@@ -80,21 +57,23 @@ class Block {
       std::copy_n(row_weights.begin() + first_, rows_, padded.begin());
     }
     std::fill(padded.begin() + rows_, padded.end(), 0.0);
-    Doubles log_likelihood{}, total{};
+    Doubles log_likelihood{}, weight{}, ambiguity{};
     for (Index v = 0; v < vectors_; ++v) {
-      log_likelihood += weights()[v] * log_densities()[v];
-      total += weights()[v];
+      log_likelihood += weights()[v] * (log_peaks()[v] + log_totals()[v]);
+      ambiguity += weights()[v] * log_totals()[v];
+      weight += weights()[v];
       shares()[v] *= weights()[v];
     }
     sums.log_likelihood += simd::sum(log_likelihood);
-    sums.total_weight += simd::sum(total);
+    sums.total_weight += simd::sum(weight);
+    sums.ambiguity += simd::sum(ambiguity);
     for (Index k = 0; k < density_.components; ++k) add_component(sums.moments, k);
   }
 
   Index rows() const { return rows_; }
   double cell(Index row, Index k) const { return scalars(component(k))[row]; }
   double share(Index row) const { return scalars(shares())[row]; }
-  double log_density(Index row) const { return scalars(log_densities())[row]; }
+  double log_density(Index row) const { return scalars(log_peaks())[row] + scalars(log_totals())[row]; }
 
  private:
   Doubles* column(Index j) const { return &storage_[j * kVectors]; }
@@ -102,8 +81,9 @@ class Block {
   Doubles* weighted_deviations(Index j) const { return column(2 * dims_ + j); }
   Doubles* weights() const { return column(3 * dims_); }
   Doubles* shares() const { return column(3 * dims_ + 1); }
-  Doubles* log_densities() const { return column(3 * dims_ + 2); }
-  Doubles* component(Index k) const { return column(3 * dims_ + 3 + k); }
+  Doubles* log_peaks() const { return column(3 * dims_ + 2); }
+  Doubles* log_totals() const { return column(3 * dims_ + 3); }
+  Doubles* component(Index k) const { return column(3 * dims_ + 4 + k); }
   std::span<double> scalars(Doubles* vectors) const {
     return {reinterpret_cast<double*>(vectors), static_cast<std::size_t>(vectors_ * kLanes)};
   }
@@ -139,12 +119,46 @@ class Block {
     }
   }
 
+  /// From distances to the logs of the posteriors over each row's largest.
+  void subtract_peaks(Index start) {
+    Doubles peaks[kGroup];
+    for (Doubles& peak : peaks) peak = simd::broadcast(-kFarthest);
+    for (Index k = 0; k < density_.components; ++k) {
+      Doubles* values = component(k) + start;
+      const double log_peak = density_.log_peaks[k];
+      for (Index v = 0; v < kGroup; ++v) {
+        const Doubles log_density = values[v] = log_peak - 0.5 * values[v];
+        peaks[v] = peaks[v] > log_density ? peaks[v] : log_density;
+      }
+    }
+    for (Index k = 0; k < density_.components; ++k) {
+      Doubles* values = component(k) + start;
+      for (Index v = 0; v < kGroup; ++v) {
+        const Doubles gap = values[v] - peaks[v];
+        values[v] = gap > kLogNegligible ? gap : simd::broadcast(-kFarthest);
+      }
+    }
+    for (Index v = 0; v < kGroup; ++v) log_peaks()[start + v] = peaks[v];
+  }
+
+  void sum_components(Index start) {
+    Doubles totals[kGroup] = {};
+    for (Index k = 0; k < density_.components; ++k) {
+      for (Index v = 0; v < kGroup; ++v) totals[v] += component(k)[start + v];
+    }
+    Doubles *logs = log_totals() + start, *inverses = shares() + start;
+    for (Index v = 0; v < kGroup; ++v) logs[v] = totals[v], inverses[v] = 1.0 / totals[v];
+  }
+
   void add_component(Mixture& sums, Index k) {
-    Doubles count{};
-    Doubles* posteriors = component(k);
-    for (Index v = 0; v < vectors_; ++v) count += posteriors[v] *= shares()[v];
-    if (simd::sum(count) == 0) return;
-    sums.weights[k] += simd::sum(count);
+    Doubles counts[4] = {};
+    Doubles *posteriors = component(k), *factors = shares();
+    for (Index start = 0, end = vectors_; start < end; start += 4) {
+      for (Index v = 0; v < 4; ++v) counts[v] += posteriors[start + v] *= factors[start + v];
+    }
+    const double count = total(counts);
+    if (count == 0) return;
+    sums.weights[k] += count;
     if (sums.structure.diagonal()) {
       for (Index j = 0; j < dims_; ++j) add_column<false>(sums, k, j);
       return;
@@ -174,9 +188,9 @@ class Block {
         if constexpr (KeepDeviations) plain[v] = deviation, weighted[v] = product;
       }
     }
-    sums.mean(k)[j] += simd::sum((first[0] + first[1]) + (first[2] + first[3]));
+    sums.mean(k)[j] += total(first);
     sums.covariance(k)[sums.variance_cell(j)] +=
-        simd::sum((second[0] + second[1]) + (second[2] + second[3]));
+        total(second);
   }
 
   /// The cells below the diagonal in rows i - 1 and i, and `Width` columns from j on.
@@ -335,7 +349,7 @@ Expectation expect(const Density& density, const Points& points, bool diagonal, 
   const Index dims = density.dims, count = density.components;
   const auto zeros = [&] {
     return Expectation{
-        0, 0,
+        0, 0, 0,
         Mixture{dims, Values(count), Values(count * dims),
                 Values(count * dims * (diagonal ? 1 : dims)), diagonal ? kDiagonal : Structure{}}};
   };
@@ -356,6 +370,7 @@ Expectation expect(const Density& density, const Points& points, bool diagonal, 
         const Expectation& part = parts[worker];
         total.log_likelihood += part.log_likelihood;
         total.total_weight += part.total_weight;
+        total.ambiguity += part.ambiguity;
         add(total.moments.weights, part.moments.weights);
         add(total.moments.means, part.moments.means);
         add(total.moments.covariances, part.moments.covariances);

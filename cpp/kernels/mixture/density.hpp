@@ -39,6 +39,7 @@ void score(const Density& density, Matrix<const double> x, const Scores& out, Wo
 struct Expectation {
   double log_likelihood;
   double total_weight;
+  double ambiguity;  ///< Minus the sum of the logs of each row's largest posterior.
   /// Each component's share, mean and covariance of the rows, weighted by their posteriors.
   Mixture moments;
 };

@@ -14,6 +14,8 @@
 
 namespace occamx::mixture {
 
+inline constexpr double kNoTarget = -std::numeric_limits<double>::infinity();
+
 struct Options {
   Structure structure = {};
   Index max_iter = 100;
@@ -23,9 +25,14 @@ struct Options {
   double shrinkage = 0;
   /// Added to each component's variances: one value a column, or none.
   std::span<const double> ridge = {};
+  /// Extrapolates once EM slows down. Every pass over the rows counts as a step.
+  bool accelerate = false;
+  /// Give up once `patience` more steps like the last could not reach this log-likelihood.
+  double target = kNoTarget;
+  double patience = 0;
 };
 
-enum class Status { kConverged, kUnfinished, kSingular };
+enum class Status { kConverged, kUnfinished, kSingular, kGivenUp };
 
 struct Fit {
   /// Unless the fit is singular, Density::of succeeds on it. A weight can be zero.
@@ -33,7 +40,13 @@ struct Fit {
   double log_likelihood = -std::numeric_limits<double>::infinity();
   Index iterations = 0;
   Status status = Status::kSingular;
+  double ambiguity = 0;  ///< As in Expectation.
+  /// In log-likelihood, by the last plain step.
+  double gain = std::numeric_limits<double>::infinity();
 };
+
+/// Applies the shrinkage and the ridge of `options`.
+void regularize(Mixture& moments, double total_weight, const Options& options);
 
 /// EM from `start`, which may have any structure. Takes at least one step.
 Fit run_em(const Points& points, const Mixture& start, const Options& options, Workers& workers);

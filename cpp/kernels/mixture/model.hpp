@@ -1,6 +1,7 @@
 // What a Gaussian mixture is, and what it is fitted to.
 #pragma once
 
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct Points {
   std::span<const double> weights = {};
 
   double weight(Index row) const { return weights.empty() ? 1.0 : weights[row]; }
+  double total_weight() const {
+    return weights.empty() ? x.rows : std::accumulate(weights.begin(), weights.end(), 0.0);
+  }
 };
 
 /// The letters of a structure's name, such as VEI.
@@ -32,6 +36,15 @@ struct Structure {
   /// Whether rescaling one column maps the structure onto itself.
   bool scale_free() const {
     return shape != Sharing::kIdentity && (diagonal() || shape == orientation);
+  }
+
+  /// Of a whole mixture: its weights, means and covariances.
+  Index parameters(Index components, Index dims) const {
+    const auto copies = [&](Sharing part) {
+      return part == Sharing::kVariable ? components : Index{part == Sharing::kEqual};
+    };
+    return components * (1 + dims) - 1 + copies(volume) + copies(shape) * (dims - 1) +
+           copies(orientation) * dims * (dims - 1) / 2;
   }
 };
 

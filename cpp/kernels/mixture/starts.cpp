@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "kernels/mixture/symmetric.hpp"
 
 namespace occamx::mixture {
 namespace {
 
-constexpr int kLloydSteps = 5;
+constexpr int kLloydSteps = 3;
 /// Shrinks a metric until posteriors are all or nothing, while exact ties still share a row.
 constexpr double kSharpness = 1e-4;
 
@@ -56,6 +57,27 @@ Values spread_centres(const Points& points, Mixture probe, Index components, Ran
   return centres;
 }
 
+/// One standard deviation of component k along its longest axis.
+Values longest_axis(const Mixture& moments, Index k, const Mixture& metric, Workers& workers) {
+  const Index dims = moments.dims;
+  Values matrix(moments.covariance(k).begin(), moments.covariance(k).end());
+  Values axis(dims);
+  if (moments.structure.diagonal()) {
+    // The margin keeps rounding from choosing between columns that tie.
+    for (Index j = 0; j < dims; ++j) matrix[j] *= (1 - 1e-6 * j / dims) / metric.covariances[j];
+    const Index widest = std::ranges::max_element(matrix) - matrix.begin();
+    axis[widest] = std::sqrt(moments.covariance(k)[widest]);
+    return axis;
+  }
+  Values units = metric.covariances;
+  for (double& unit : units) unit = std::sqrt(unit);
+  for (Index i = 0; i < dims * dims; ++i) matrix[i] /= units[i / dims] * units[i % dims];
+  Values axes = identity(dims);
+  const double length = std::sqrt(eigen(matrix, axes, dims, workers).back());
+  for (Index j = 0; j < dims; ++j) axis[j] = length * axes[(dims - 1) * dims + j] * units[j];
+  return axis;
+}
+
 }  // namespace
 
 Mixture overall_moments(const Points& points, bool diagonal, Workers& workers) {
@@ -67,7 +89,7 @@ Mixture overall_moments(const Points& points, bool diagonal, Workers& workers) {
   return expect(*Density::of(probe), points, diagonal, workers).moments;
 }
 
-Mixture k_means(const Points& points, const Mixture& metric, Index components, int steps,
+Mixture k_means(const Points& points, const Mixture& metric, Index components,
                 Random& random, Workers& workers) {
   Mixture start{metric.dims, Values(components, 1.0 / components),
                 spread_centres(points, metric, components, random, workers), Values(),
@@ -75,18 +97,70 @@ Mixture k_means(const Points& points, const Mixture& metric, Index components, i
   for (Index k = 0; k < components; ++k) {
     for (const double value : metric.covariances) start.covariances.push_back(kSharpness * value);
   }
-  for (int step = 0; step < steps; ++step) {
+  for (int step = 0; step < kLloydSteps; ++step) {
     start.means = expect(*Density::of(start), points, true, workers).moments.means;
   }
   return start;
 }
 
-Mixture seed_mixture(const Points& points, Index components, Random& random, Workers& workers) {
+Mixture standard_metric(const Points& points, Workers& workers) {
   Mixture metric = overall_moments(points, true, workers);
   for (double& variance : metric.covariances) {
     if (!std::isnormal(kSharpness * variance)) variance = 1;
   }
-  return k_means(points, metric, components, kLloydSteps, random, workers);
+  return metric;
+}
+
+Mixture seed_mixture(const Points& points, Index components, Random& random, Workers& workers) {
+  return k_means(points, standard_metric(points, workers), components, random, workers);
+}
+
+std::vector<Mixture> splits(const Points& points, const Mixture& mixture, const Mixture& metric,
+                            Workers& workers) {
+  const Mixture moments =
+      expect(*Density::of(mixture), points, mixture.structure.diagonal(), workers).moments;
+  std::vector<Mixture> starts(mixture.components(), mixture);
+  for (Index k = 0; k < mixture.components(); ++k) {
+    Mixture& start = starts[k];
+    start.weights.push_back(start.weights[k] /= 2);
+    const Values axis = longest_axis(moments, k, metric, workers);
+    for (Index j = 0; j < start.dims; ++j) {
+      start.means.push_back(start.mean(k)[j] + axis[j]);
+      start.mean(k)[j] -= axis[j];
+    }
+    const auto covariance = mixture.covariance(k);
+    start.covariances.insert(start.covariances.end(), covariance.begin(), covariance.end());
+  }
+  return starts;
+}
+
+Mixture without_component(Mixture mixture, Index k) {
+  const auto erase = [k](Values& values, Index size) {
+    values.erase(values.begin() + k * size, values.begin() + (k + 1) * size);
+  };
+  erase(mixture.weights, 1);
+  erase(mixture.means, mixture.dims);
+  erase(mixture.covariances, mixture.cells());
+  const double rest = std::accumulate(mixture.weights.begin(), mixture.weights.end(), 0.0);
+  for (double& weight : mixture.weights) weight /= rest;
+  return mixture;
+}
+
+Mixture group_moments(const Points& points, std::span<const Index> labels, Index components,
+                      bool diagonal, Workers& workers) {
+  Mixture groups{.dims = points.x.cols, .structure = diagonal ? kDiagonal : Structure{}};
+  Values weights(points.x.rows);
+  for (Index k = 0; k < components; ++k) {
+    for (Index row = 0; row < points.x.rows; ++row) {
+      weights[row] = labels[row] == k ? points.weight(row) : 0;
+    }
+    const Points members{points.x, weights};
+    const Mixture group = overall_moments(members, diagonal, workers);
+    groups.weights.push_back(members.total_weight() / points.total_weight());
+    std::ranges::copy(group.means, std::back_inserter(groups.means));
+    std::ranges::copy(group.covariances, std::back_inserter(groups.covariances));
+  }
+  return groups;
 }
 
 }  // namespace occamx::mixture

@@ -10,6 +10,7 @@ namespace {
 constexpr double kSmallestPivot = 1e-12;
 constexpr double kNegligibleCorrelation = 1e-9;
 constexpr int kMaxSweeps = 30;
+constexpr Index kSlowDims = 32;
 
 double dot(const double* a, const double* b, Index size) {
   double total = 0;
@@ -158,10 +159,12 @@ void Rotation::turn_matrix(std::span<double> matrix, Index dims) const {
   }
 }
 
-Values eigen(std::span<const double> matrix, std::span<double> axes, Index dims) {
+Values eigen(std::span<const double> matrix, std::span<double> axes, Index dims, Workers& workers) {
   Values turned(matrix.begin(), matrix.end());
   to_axes(turned, axes, dims);
-  for (int count = 0; count < kMaxSweeps && sweep(turned, axes, dims);) ++count;
+  for (int count = 0; count < kMaxSweeps && sweep(turned, axes, dims); ++count) {
+    if (dims >= kSlowDims) workers.checkpoint();
+  }
   Values values(dims);
   for (Index i = 0; i < dims; ++i) values[i] = std::max(turned[i * dims + i], 0.0);
   for (Index i = 0; i < dims; ++i) {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "kernels/mixture/model.hpp"
+#include "kernels/workers.hpp"
 
 namespace occamx::mixture {
 
@@ -42,6 +43,6 @@ struct Rotation {
 };
 
 /// Turns `axes`, an orthonormal first guess, into eigenvectors. Returns the eigenvalues, ascending.
-Values eigen(std::span<const double> matrix, std::span<double> axes, Index dims);
+Values eigen(std::span<const double> matrix, std::span<double> axes, Index dims, Workers& workers);
 
 }  // namespace occamx::mixture

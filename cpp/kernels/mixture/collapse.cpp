@@ -1,0 +1,70 @@
+#include "kernels/mixture/collapse.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/mixture/symmetric.hpp"
+
+namespace occamx::mixture {
+namespace {
+
+/// In squared grid steps. Below it, a density on the grid overstates a probability by over 4%.
+constexpr double kGridVariance = 1.0 / 5;
+/// Of the column's variance: a coarse column, such as a binary one, must not rule out every fit.
+constexpr double kLargestFloor = 1.0 / 2;
+constexpr double kRidge = 1e-6;
+/// Of the pooled variance, in any direction: a few rows come this close together by chance.
+constexpr double kThin = 1.0 / 50;
+
+/// The smallest gap between two values that is more than floating-point noise.
+double grid_step(const Points& points, Index column) {
+  Values values(points.x.rows);
+  for (Index row = 0; row < points.x.rows; ++row) values[row] = points.x(row, column);
+  std::ranges::sort(values);
+  const double typical = std::abs(values[values.size() / 2]);
+  double step = std::numeric_limits<double>::infinity();
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    const double gap = values[i] - values[i - 1];
+    const double noise = 4 * std::numeric_limits<double>::epsilon() * (typical + std::abs(values[i]));
+    if (gap > noise) step = std::min(step, gap);
+  }
+  return step;
+}
+
+/// Whether component k is wider than `scale` times `bound` in every direction.
+bool exceeds(const Mixture& mixture, Index k, double scale, const Values& bound) {
+  Values difference(mixture.cells());
+  for (Index i = 0; i < mixture.cells(); ++i) {
+    difference[i] = mixture.covariance(k)[i] - scale * bound[i];
+  }
+  return factorize(difference, mixture.dims).has_value();
+}
+
+}  // namespace
+
+CollapseTest::CollapseTest(const Points& points, const Mixture& metric) {
+  for (Index j = 0; j < metric.dims; ++j) {
+    const double step = grid_step(points, j), variance = metric.covariances[j];
+    const double floor = std::min(kGridVariance * step * step, kLargestFloor * variance);
+    floor_.push_back(std::isfinite(step) ? floor : 0);
+    ridge_.push_back(std::max(floor_.back(), kRidge * variance));
+  }
+}
+
+bool CollapseTest::collapsed(const Mixture& mixture, double rows) const {
+  if (mixture.components() == 1) return false;
+  Values floor(mixture.cells());
+  for (Index j = 0; j < mixture.dims; ++j) floor[mixture.variance_cell(j)] = floor_[j];
+  const Values pooled = mixture.pooled_covariance();
+  // This many rows always lie on a plane that the component can turn to.
+  const Index coplanar = mixture.structure.diagonal() ? 1 : mixture.dims;
+  for (Index k = 0; k < mixture.components(); ++k) {
+    if (!exceeds(mixture, k, 1, floor)) return true;
+    const bool few = rows * mixture.weights[k] < 2 * coplanar + 4.5;
+    if (few && !exceeds(mixture, k, kThin, pooled)) return true;
+  }
+  return false;
+}
+
+}  // namespace occamx::mixture
