@@ -1,0 +1,172 @@
+#include "kernels/glm/solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace occamx::glm {
+namespace {
+
+constexpr int kMaxIterations = 200;
+constexpr int kMaxShortenings = 60;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Where no maximum exists, every Newton step moves some row's predictor by 1 or more, however
+// little it gains: a shorter step would yield positive multipliers that prove that one does exist.
+// Separation shows as steps that stay long while their gains, already negligible, fall slowly.
+constexpr double kLongStep = 0.5;
+constexpr double kNegligibleGain = 1e-12;
+constexpr double kSlowFall = 0.01;
+
+/// A gain this small that has stopped falling is rounding noise, as with counts in the billions.
+constexpr double kNoisyGain = 1e-8;
+constexpr double kRelativeNoise = 1e-12;
+
+// The likelihood is not concave in log theta, so its steps are capped.
+constexpr double kLargestThetaStep = 2;
+constexpr double kPoissonThetaPerCount = 1e5;
+
+}  // namespace
+
+const Fit& Solver::fit(std::span<const Index> columns, const Settings& settings, Workers& workers) {
+  const bool resumes = resumable_ && std::ranges::equal(columns, columns_) &&
+                       std::ranges::equal(settings.start, fit_.parameters);
+  resumable_ = false;
+  columns_.assign(columns.begin(), columns.end());
+  const auto run = [&](bool evaluated) {
+    if (!evaluated)
+      likelihood_.evaluate(columns, position_, Information::observed, current_, workers);
+    fit_.status = iterate(settings, workers);
+    return fit_.status == Status::converged;
+  };
+
+  fit_.iterations = 0;
+  if (!settings.start.empty()) {
+    if (!resumes) position_.assign(settings.start.begin(), settings.start.end());
+    resumable_ = run(resumes);
+  }
+  // Only a start from the null fit can tell separation and collinearity from a bad guess.
+  if (!resumable_) {
+    position_.resize(problem_.parameters(std::ssize(columns)));
+    problem_.null_fit(std::ssize(columns), position_);
+    resumable_ = run(false);
+  }
+  return fit_;
+}
+
+void Solver::use_expected_information(const Prior& prior, Workers& workers) {
+  if (problem_.data().family != Family::negative_binomial) return;
+  likelihood_.evaluate(columns_, fit_.parameters, Information::expected, trial_, workers);
+  factor_.compute(trial_.information, prior.precision, std::ssize(position_), workers);
+}
+
+Status Solver::iterate(const Settings& settings, Workers& workers) {
+  const Prior& prior = settings.prior;
+  const Index size = std::ssize(position_);
+  const bool has_theta = problem_.data().family == Family::negative_binomial;
+  const double theta_limit = std::log(kPoissonThetaPerCount * problem_.counts().largest());
+  const double weight = problem_.total_weight();
+  const auto stop = [&](Status status, double gain = 0) {
+    finish(prior, gain);
+    return status;
+  };
+
+  double last_gain = kInfinity;
+  for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
+    ++fit_.iterations;
+    penalty(prior, position_);
+    step_.resize(size);
+    for (Index i = 0; i < size; ++i) step_[i] = current_.gradient[i] - pull_[i];
+    factor_.compute(current_.information, prior.precision, size, workers);
+    const double gain = factor_.solve(step_, has_theta ? kLargestThetaStep : kInfinity) / 2;
+    const double conditioning = factor_.conditioning(size - has_theta);
+    if (iteration == 0) fit_.conditioning = conditioning;
+
+    if (!std::isfinite(current_.value)) return stop(Status::stalled);
+    if (iteration == 0 && conditioning <= kSingular) return stop(Status::singular);
+    const bool theta_runs = has_theta && prior.precision.empty() && step_.back() > kLongStep / 2;
+    const bool settled =
+        gain <= settings.tolerance * weight || (gain <= kNoisyGain * weight && gain >= last_gain);
+    if (theta_runs && (settled || position_.back() > theta_limit)) {
+      return stop(Status::poisson_limit);
+    }
+    if (largest_shift() < kLongStep && conditioning > kSingular) {
+      if (settled) return stop(Status::converged, gain);
+    } else if (gain <= kNegligibleGain * weight && gain >= kSlowFall * last_gain) {
+      return stop(Status::separated);
+    }
+    if (!line_search(prior, workers)) break;
+    last_gain = gain;
+  }
+  return stop(Status::stalled);
+}
+
+/// Moves along `step_`, as far as it goes or else as far as does no harm.
+bool Solver::line_search(const Prior& prior, Workers& workers) {
+  const double objective = current_.value - penalty(prior, position_);
+  const double noise = kRelativeNoise * (std::abs(objective) + problem_.counts().log_factorials());
+  trial_position_.resize(position_.size());
+  double length = 1;
+  for (int attempt = 0; attempt < kMaxShortenings; ++attempt) {
+    for (std::size_t i = 0; i < step_.size(); ++i) {
+      trial_position_[i] = position_[i] + length * step_[i];
+    }
+    likelihood_.evaluate(columns_, trial_position_, Information::observed, trial_, workers);
+    const double reached = trial_.value - penalty(prior, trial_position_);
+    if (std::isfinite(reached) && reached >= objective - noise) {
+      std::swap(position_, trial_position_);
+      std::swap(current_, trial_);
+      return true;
+    }
+    length /= attempt < 2 ? 2 : 4;
+  }
+  return false;
+}
+
+/// Fills in the fit, after one last step if that has a `gain`.
+void Solver::finish(const Prior& prior, double gain) {
+  fit_.log_posterior = current_.value - penalty(prior, position_) + gain;
+  fit_.parameters = position_;
+  for (std::size_t i = 0; gain > 0 && i < step_.size(); ++i) fit_.parameters[i] += step_[i];
+  fit_.log_likelihood = fit_.log_posterior + penalty(prior, fit_.parameters);
+  fit_.log_determinant = factor_.log_determinant();
+}
+
+/// Half the prior's quadratic form. Leaves its gradient in `pull_`.
+double Solver::penalty(const Prior& prior, std::span<const double> parameters) {
+  const Index size = std::ssize(parameters);
+  pull_.assign(size, 0);
+  if (prior.precision.empty()) return 0;
+  const auto gap = [&](Index i) {
+    return parameters[i] - (prior.mean.empty() ? 0 : prior.mean[i]);
+  };
+  for (Index i = 0; i < size; ++i) {
+    const double* row = &prior.precision[i * size];
+    pull_[i] += row[i] * gap(i);
+    for (Index j = 0; j < i; ++j) {
+      pull_[i] += row[j] * gap(j);
+      pull_[j] += row[j] * gap(i);
+    }
+  }
+  double total = 0;
+  for (Index i = 0; i < size; ++i) total += gap(i) * pull_[i];
+  return total / 2;
+}
+
+/// A bound on how far `step_` moves any row's margin between two classes, or its log mean.
+double Solver::largest_shift() const {
+  const Data& data = problem_.data();
+  if (data.family == Family::gaussian) return 0;
+  const double* step = step_.data();
+  double total = 0;
+  for (Index k = 0; k < problem_.predictors(); ++k) {
+    if (data.intercept) total += std::abs(*step++);
+    for (Index j : columns_) total += std::abs(*step++) * problem_.units()[j].reach;
+  }
+  for (Index k = 1; data.family == Family::ordinal && k < data.classes; ++k) {
+    total += std::abs(*step++);
+  }
+  return total;
+}
+
+}  // namespace occamx::glm

@@ -1,0 +1,100 @@
+// Newton's method for every generalised linear model.
+//
+//   const Problem problem({Family::binomial, x, y, weights}, workers);  // once
+//   Solver solver(problem);                                            // one a thread
+//   const Fit& fit = solver.fit(columns, {.start = guess}, workers);   // allocates nothing new
+//
+// Inside another parallel loop a fit runs serially. problem.hpp gives the parameters' order and
+// units.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/glm/factor.hpp"
+#include "kernels/glm/likelihood.hpp"
+#include "kernels/glm/problem.hpp"
+
+namespace occamx::glm {
+
+/// A Gaussian, or none when empty. The precision is row-major, and only its lower triangle is read.
+struct Prior {
+  std::span<const double> precision = {};
+  /// Zeros when empty.
+  std::span<const double> mean = {};
+};
+
+struct Settings {
+  /// A guess; if it leads nowhere, or is empty, the fit starts from the model without slopes.
+  /// Starting from the previous fit's parameters, on its columns, saves a pass over the rows.
+  std::span<const double> start = {};
+  Prior prior = {};
+  /// The fit stops when Newton's step would gain less than this, per unit of weight, and then
+  /// takes that step unchecked. The log-likelihood is left with a relative error near the power
+  /// 1.5 of the tolerance, and the information with one near its square root.
+  double tolerance = 1e-15;
+};
+
+enum class Status {
+  converged,
+  /// No maximum exists. The log-likelihood is its supremum; some parameters are merely large.
+  separated,
+  /// The columns are collinear. Nothing else in the fit has a meaning.
+  singular,
+  /// A negative binomial's theta grows without bound.
+  poisson_limit,
+  stalled,
+};
+
+struct Fit {
+  Status status = Status::stalled;
+  std::vector<double> parameters;
+  /// With every constant, but for the Gaussian's.
+  double log_likelihood = 0;
+  /// The log-likelihood less half the prior's quadratic form; the prior's normaliser is left out.
+  double log_posterior = 0;
+  /// Of the information plus the prior's precision.
+  double log_determinant = 0;
+  /// The least share of a parameter's information, at the start, that earlier ones do not explain.
+  double conditioning = 1;
+  int iterations = 0;
+};
+
+class Solver {
+ public:
+  explicit Solver(const Problem& problem) : problem_(problem), likelihood_(problem) {}
+
+  /// The maximum, or posterior mode, on some of the problem's columns. Valid until the next fit.
+  const Fit& fit(std::span<const Index> columns, const Settings& settings, Workers& workers);
+
+  /// Writes the last fit's row-major covariance.
+  void covariance(std::span<double> out, Workers& workers) const { factor_.invert(out, workers); }
+
+  /// Bases the last fit's covariance on the expected information. Give the prior of that fit.
+  void use_expected_information(const Prior& prior, Workers& workers);
+
+  /// The log-likelihood's own information at the last fit.
+  const std::vector<double>& information() const { return current_.information; }
+
+ private:
+  Status iterate(const Settings& settings, Workers& workers);
+  bool line_search(const Prior& prior, Workers& workers);
+  void finish(const Prior& prior, double gain);
+  double penalty(const Prior& prior, std::span<const double> parameters);
+  double largest_shift() const;
+
+  const Problem& problem_;
+  Likelihood likelihood_;
+  Factor factor_;
+  Fit fit_;
+  std::vector<Index> columns_;
+  std::vector<double> position_, trial_position_, step_, pull_;
+  Derivatives current_, trial_;  // at position_ and trial_position_
+  bool resumable_ = false;
+};
+
+/// A start from a fit to some of the rows, or nothing if the problem is too small to gain by it.
+std::vector<double> pilot_start(const Problem& problem, std::span<const Index> columns,
+                                Workers& workers);
+
+}  // namespace occamx::glm
