@@ -23,7 +23,8 @@ py::object to_python(const Fit& fit) {
   const Index count = mixture.components(), dims = mixture.dims;
   std::vector<Index> shape = {count, dims};
   if (!mixture.structure.diagonal()) shape.push_back(dims);
-  return py::make_tuple(to_array(mixture.weights), Array<double>({count, dims}, mixture.means.data()),
+  return py::make_tuple(to_array(mixture.weights),
+                        Array<double>({count, dims}, mixture.means.data()),
                         Array<double>(shape, mixture.covariances.data()), fit.log_likelihood,
                         fit.ambiguity, fit.iterations, fit.status != Status::kUnfinished);
 }
@@ -72,7 +73,8 @@ void score_rows(const StridedArray<double>& x, const Array<double>& weights,
   }
   if (posteriors.size() > 0) {
     require(posteriors.size() == rows.rows * density.components, "expected rows by components");
-    out.posteriors = Matrix<double>::row_major(posteriors.mutable_data(), rows.rows, density.components);
+    out.posteriors =
+        Matrix<double>::row_major(posteriors.mutable_data(), rows.rows, density.components);
   }
   without_gil(score, density, rows, out, workers);
 }
@@ -84,11 +86,15 @@ void bind_mixture(py::module_ m) {
         "labels"_a.noconvert(), "max_iter"_a, "tol"_a, "n_init"_a, "seed"_a, "icl"_a, "ridge"_a,
         "workers"_a);
   m.def("score", score_rows, "x"_a.noconvert(), "weights"_a, "means"_a, "covariances"_a,
-        "workers"_a, "log_densities"_a.noconvert(), "labels"_a.noconvert(), "posteriors"_a.noconvert());
-  m.def("count_parameters", [](const py::tuple& pair, Index dims) {
-    const Candidate candidate = to_candidate(pair);
-    return candidate.structure.parameters(candidate.components, dims);
-  }, "candidate"_a, "dims"_a);
+        "workers"_a, "log_densities"_a.noconvert(), "labels"_a.noconvert(),
+        "posteriors"_a.noconvert());
+  m.def(
+      "count_parameters",
+      [](const py::tuple& pair, Index dims) {
+        const Candidate candidate = to_candidate(pair);
+        return candidate.structure.parameters(candidate.components, dims);
+      },
+      "candidate"_a, "dims"_a);
 }
 
 }  // namespace occamx

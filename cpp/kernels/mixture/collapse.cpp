@@ -26,7 +26,8 @@ double grid_step(const Points& points, Index column) {
   double step = std::numeric_limits<double>::infinity();
   for (std::size_t i = 1; i < values.size(); ++i) {
     const double gap = values[i] - values[i - 1];
-    const double noise = 4 * std::numeric_limits<double>::epsilon() * (typical + std::abs(values[i]));
+    const double noise =
+        4 * std::numeric_limits<double>::epsilon() * (typical + std::abs(values[i]));
     if (gap > noise) step = std::min(step, gap);
   }
   return step;

@@ -87,7 +87,8 @@ double turn_common_axes(Mixture& moments, const Mixture& fitted, std::span<doubl
 
 }  // namespace
 
-Constraint::Constraint(Structure structure, const Mixture& start, Workers& workers) : structure_(structure), workers_(&workers) {
+Constraint::Constraint(Structure structure, const Mixture& start, Workers& workers)
+    : structure_(structure), workers_(&workers) {
   if (start.structure == structure && structure.shape == kVariable &&
       structure.orientation == kEqual) {
     find_common_axes(start);
@@ -110,7 +111,8 @@ bool Constraint::on_own_axes(Mixture& moments) {
   const auto axes = [&](Index k) { return std::span(axes_).subspan(k * cells, cells); };
   Mixture along = variances_of(moments);
   for (Index k = 0; k < moments.components(); ++k) {
-    std::ranges::copy(eigen(moments.covariance(k), axes(k), dims, *workers_), along.covariance(k).begin());
+    std::ranges::copy(eigen(moments.covariance(k), axes(k), dims, *workers_),
+                      along.covariance(k).begin());
   }
   if (!share_volume_and_shape(along)) return false;
   for (Index k = 0; k < moments.components(); ++k) {

@@ -20,7 +20,9 @@ constexpr Index kVectors = kBlockRows / kLanes;
 constexpr double kFarthest = 1e300;      // keeps the posteriors of absurdly distant rows finite
 constexpr double kLogNegligible = -100;  // smaller posteriors are zero, not slow denormals
 
-double total(const Doubles (&sums)[4]) { return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3])); }
+double total(const Doubles (&sums)[4]) {
+  return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
 
 /// Some consecutive rows, a column at a time, and what a density says of them.
 class Block {
@@ -73,7 +75,9 @@ class Block {
   Index rows() const { return rows_; }
   double cell(Index row, Index k) const { return scalars(component(k))[row]; }
   double share(Index row) const { return scalars(shares())[row]; }
-  double log_density(Index row) const { return scalars(log_peaks())[row] + scalars(log_totals())[row]; }
+  double log_density(Index row) const {
+    return scalars(log_peaks())[row] + scalars(log_totals())[row];
+  }
 
  private:
   Doubles* column(Index j) const { return &storage_[j * kVectors]; }
@@ -189,8 +193,7 @@ class Block {
       }
     }
     sums.mean(k)[j] += total(first);
-    sums.covariance(k)[sums.variance_cell(j)] +=
-        total(second);
+    sums.covariance(k)[sums.variance_cell(j)] += total(second);
   }
 
   /// The cells below the diagonal in rows i - 1 and i, and `Width` columns from j on.

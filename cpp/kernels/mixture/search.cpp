@@ -64,17 +64,22 @@ Entry make_entry(const Candidate& candidate, Index dims, std::uint64_t seed) {
 
 class Search {
  public:
-  Search(std::vector<Entry>& entries, Fitter& fitter, const SearchOptions& options, Workers& workers)
+  Search(std::vector<Entry>& entries, Fitter& fitter, const SearchOptions& options,
+         Workers& workers)
       : entries_(entries), fitter_(fitter), options_(options), workers_(workers) {}
 
   void run() {
     repeat(1, [&](Entry& entry) { try_random_starts(entry, 1); });
     repeat(kRoundsForAll, [&](Entry& e) { could_win(e) ? contend(e) : follow(e); });
-    repeat(kRoundsOnSample - kRoundsForAll, [&](Entry& e) { if (could_win(e)) contend(e); });
+    repeat(kRoundsOnSample - kRoundsForAll, [&](Entry& e) {
+      if (could_win(e)) contend(e);
+    });
     if (!fitter_.sample_is_complete()) {
       fitter_.use_all_rows();
       repeat(1, [&](Entry& entry) { refit(entry); });
-      repeat(kRoundsOnAllRows, [&](Entry& e) { if (could_win(e)) contend(e); });
+      repeat(kRoundsOnAllRows, [&](Entry& e) {
+        if (could_win(e)) contend(e);
+      });
     }
     repeat(kFinishingRounds, [&](Entry& entry) { finish(entry); });
   }
@@ -112,7 +117,8 @@ class Search {
 
   /// The best that the entry heeds, or else itself.
   const Entry& leader(const Entry& entry) const {
-    const auto best = std::ranges::find_if(ranked_, [&](auto& other) { return entry.heeds(other); });
+    const auto best =
+        std::ranges::find_if(ranked_, [&](auto& other) { return entry.heeds(other); });
     return best == ranked_.end() ? entry : *best;
   }
 

@@ -12,8 +12,9 @@ struct Candidate {
 
 /// A fit for each candidate; singular where every start collapsed.
 ///
-/// Candidates start from k-means and from each other's fits, and the effort goes to those that could
-/// win. Scale-free structures ignore the others, so the columns' units never change their fits.
+/// Candidates start from k-means and from each other's fits, and the effort goes to those that
+/// could win. Scale-free structures ignore the others, so the columns' units never change their
+/// fits.
 std::vector<Fit> search(const Points& points, std::span<const Candidate> candidates,
                         const SearchOptions& options, Workers& workers);
 

@@ -89,8 +89,8 @@ Mixture overall_moments(const Points& points, bool diagonal, Workers& workers) {
   return expect(*Density::of(probe), points, diagonal, workers).moments;
 }
 
-Mixture k_means(const Points& points, const Mixture& metric, Index components,
-                Random& random, Workers& workers) {
+Mixture k_means(const Points& points, const Mixture& metric, Index components, Random& random,
+                Workers& workers) {
   Mixture start{metric.dims, Values(components, 1.0 / components),
                 spread_centres(points, metric, components, random, workers), Values(),
                 metric.structure};
