@@ -8,10 +8,9 @@ from bench.harness import OURS, race
 
 
 @numba.njit
-def numba_ring(x):
+def ring_loop(x, out):
     """One pass; each gap is filled from its two ends."""
-    n, out = len(x), np.empty_like(x)
-    left = -1
+    n, left = len(x), -1
     while np.isnan(x[left]):
         left -= 1
     i = 0
@@ -29,6 +28,10 @@ def numba_ring(x):
             out[j] = earlier if j - left <= right - j else later
         i = right
     return out
+
+
+def numba_ring(x):
+    return ring_loop(x, np.empty(len(x), x.dtype))  # numpy's allocation gets huge pages
 
 
 def gappy(shape, rate):

@@ -1,3 +1,5 @@
+#include <pybind11/stl.h>
+
 #include <memory>
 
 #include "bindings/common.hpp"
@@ -5,11 +7,11 @@
 namespace occamx {
 
 void bind_workers(py::module_ m) {
-  m.def("usable_cores", usable_cores);
+  m.def("usable_cores", [] { return Workers(std::nullopt, nullptr).threads(); });
 
   py::class_<Workers>(m, "Workers")
-      .def(py::init([](int threads, py::object on_progress) {
-             require(threads > 0, "threads must be positive");
+      .def(py::init([](std::optional<int> threads, py::object on_progress) {
+             require(!threads || *threads > 0, "threads must be positive");
              return std::make_unique<Workers>(threads, [on_progress](double fraction) {
                const py::gil_scoped_acquire gil;
                if (PyErr_CheckSignals() != 0) throw py::error_already_set();

@@ -39,6 +39,12 @@ struct Tile {
   Index segment, begin, end;
 };
 
+/// A tile size for kernels that are bound by writing their output. Threads that share a fresh huge
+/// page both clear it, so a large array is cut into few tiles.
+inline Index streaming_tile_cells(const LaneShape& shape) {
+  return std::clamp<Index>(shape.size() / 8, 1 << 14, 1 << 22);
+}
+
 /// Cuts lanes into tiles, and groups the tiles into blocks of work for threads.
 class Tiling {
  public:

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/simd.hpp"
+
 namespace occamx::ring {
 namespace {
 
@@ -193,19 +195,30 @@ constexpr int kChunk = 128;
 /// Returns whether any cell is still missing.
 template <int kRadius, class T>
 bool fill_from_neighbours(const T* __restrict values, int count, T* __restrict out) {
-  using Flag = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-  Flag left_over = 0;
-  for (int i = 0; i < count; ++i) {
-    T value = values[i];
-    for (int distance = 1; distance <= kRadius; ++distance) {
-      const T earlier = values[i - distance], later = values[i + distance];
-      const T nearest = earlier == earlier ? earlier : later;
-      value = value == value ? value : nearest;
-    }
-    out[i] = value;
-    left_over |= value != value ? Flag{-1} : Flag{0};
+  if constexpr (kRadius > 1) {  // where gaps are few, a smaller radius is enough and is faster
+    if (!fill_from_neighbours<kRadius - 1>(values, count, out)) return false;
   }
-  return left_over != 0;
+  const auto nearest = [](auto cell) {
+    auto value = cell(0);
+    for (int distance = 1; distance <= kRadius; ++distance) {
+      const auto earlier = cell(-distance), later = cell(distance);
+      value = value == value ? value : earlier == earlier ? earlier : later;
+    }
+    return value;
+  };
+  int i = 0;
+  decltype(simd::Vector<T>{} != 0) missing{};
+  for (; i + simd::kLanes<T> <= count; i += simd::kLanes<T>) {
+    const auto filled = nearest([&](int offset) { return simd::load(values + i + offset); });
+    simd::store(out + i, filled);
+    missing |= filled != filled;
+  }
+  bool left_over = simd::sum(missing) != 0;
+  for (; i < count; ++i) {
+    out[i] = nearest([&](int offset) { return values[i + offset]; });
+    left_over |= std::isnan(out[i]);
+  }
+  return left_over;
 }
 
 /// The same for strided lanes and at their ends, through contiguous copies.
@@ -249,6 +262,10 @@ void fill_between(const Lane<T>& lane, Index begin, Index end, Index max_gap) {
   }
 }
 
+bool copies_nearest_step(const Options& options) {
+  return options.k == 1 && std::holds_alternative<std::monostate>(options.times);
+}
+
 /// A segment owns the cells from its first observed one up to the next segment's. Each gap then has
 /// one owner, however many segments it spans.
 template <class T>
@@ -258,7 +275,7 @@ void fill_segment(const Lane<T>& lane, const Tile& tile, const Options& options,
   if (first == tile.end && tile.begin > 0) return;
   const Index begin = tile.begin == 0 ? 0 : first;
   const Index end = lane.next_observed(tile.end, lane.length);
-  if (options.k > 1 || options.times.index() != 0 || first == tile.end) {
+  if (!copies_nearest_step(options) || first == tile.end) {
     return windows.fill(lane, begin, tile.end, end);
   }
 
@@ -277,31 +294,27 @@ void fill_segment(const Lane<T>& lane, const Tile& tile, const Options& options,
   if (inner_end < end) windows.fill(lane, inner_end, inner_end, end);
 }
 
-/// Tiles are sized for the cache where lanes interleave, and otherwise for huge pages of output.
-Tiling tile_lanes(const LaneShape& shape, const Options& options) {
-  constexpr Index kWidth = 16;
-  const bool fast = options.k == 1 && options.times.index() == 0;
-  const Index cells = fast && shape.inner == 1 && shape.length > (1 << 20) ? 1 << 18 : 1 << 14;
-  const Index steps = cells / std::clamp<Index>(shape.inner, 1, kWidth);
-  return {shape, std::max(steps, options.k), kWidth};
-}
-
 }  // namespace
 
 template <class T>
 Shortfall fill(const Lanes<const T>& values, const Options& options, T* out, Workers& workers) {
-  const Tiling tiling = tile_lanes(values, options);
+  // Tiles fit the cache if they are gone over more than once: by interleaved lanes, or for donors.
+  constexpr Index kWidth = 16, kCachedCells = 1 << 14;
+  const bool one_pass = copies_nearest_step(options) && values.inner == 1;
+  const Index steps = one_pass ? streaming_tile_cells(values)
+                               : kCachedCells / std::clamp<Index>(values.inner, 1, kWidth);
+  const Tiling tiling(values, std::max(steps, options.k), kWidth);
   std::vector<WindowFiller<T>> fillers(workers.threads(), WindowFiller<T>(options));
-  const bool fast = options.k == 1 && options.times.index() == 0 && values.inner == 1;
-  workers.for_each(tiling.blocks(), values.size() * (fast ? 0.5 : 2), [&](Index block, int worker) {
-    tiling.visit(block, [&](const Tile& tile) {
-      for (Index j = tile.lane; j < tile.lane + tile.width; ++j) {
-        const Lane<T> lane{values.at(tile.slab, 0, j), values.step_stride,
-                           out + values.offset(tile.slab, 0, j), values.inner, values.length};
-        fill_segment(lane, tile, options, fillers[worker]);
-      }
-    });
-  });
+  workers.for_each(
+      tiling.blocks(), values.size() * (one_pass ? 0.5 : 2), [&](Index block, int worker) {
+        tiling.visit(block, [&](const Tile& tile) {
+          for (Index j = tile.lane; j < tile.lane + tile.width; ++j) {
+            const Lane<T> lane{values.at(tile.slab, 0, j), values.step_stride,
+                               out + values.offset(tile.slab, 0, j), values.inner, values.length};
+            fill_segment(lane, tile, options, fillers[worker]);
+          }
+        });
+      });
   Shortfall all;
   for (const WindowFiller<T>& filler : fillers) {
     all.empty_lane |= filler.shortfall.empty_lane;

@@ -16,8 +16,14 @@ inline constexpr int kBytes = 16;
 template <class T>
 inline constexpr int kLanes = kBytes / sizeof(T);
 
+// Through a struct, because GCC drops the attribute from an alias template in some contexts.
 template <class T>
-using Vector [[gnu::vector_size(kBytes)]] = T;
+struct VectorOf {
+  using Type [[gnu::vector_size(kBytes)]] = T;
+};
+
+template <class T>
+using Vector = typename VectorOf<T>::Type;
 
 using Doubles = Vector<double>;
 using Floats = Vector<float>;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #ifdef __linux__
+#include <pthread.h>
 #include <sched.h>
 #endif
 
@@ -16,25 +17,42 @@ namespace occamx {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
-constexpr double kNanosecondsPerThread = 100'000;
+constexpr double kNanosecondsPerThread = 50'000;
 
 /// Unwinds a worker after another has failed. It never leaves the outermost loop.
 struct Cancelled {};
 
-}  // namespace
-
-int usable_cores() {
-  static const int machine = std::max(1u, std::thread::hardware_concurrency());
-  int cores = machine;
+/// Linux often queues a new thread behind its busy creator for a millisecond while other cores
+/// idle. Barring the creator's core for an instant moves it, and it starts in 20 microseconds.
+void start_on_another_core([[maybe_unused]] std::thread& thread) {
 #ifdef __linux__
-  if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) cores = CPU_COUNT(&set);
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
+  pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
 #endif
-  const char* setting = std::getenv("OMP_NUM_THREADS");
-  const int limit = setting ? std::atoi(setting) : 0;
-  return limit > 0 ? std::min(limit, cores) : cores;
 }
 
-Workers::Workers(int threads, Poll poll) : threads_(threads), poll_(std::move(poll)) {}
+int usable_cores() {
+#ifdef __linux__
+  if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
+#endif
+  return std::max(1u, std::thread::hardware_concurrency());
+}
+
+}  // namespace
+
+Workers::Workers(std::optional<int> threads, Poll poll)
+    : threads_(threads.value_or(0)), poll_(std::move(poll)) {
+  if (const char* setting = std::getenv("OMP_NUM_THREADS")) limit_ = std::atoi(setting);
+}
+
+int Workers::threads() const {
+  if (threads_ == 0) threads_ = limit_ > 0 ? std::min(limit_, usable_cores()) : usable_cores();
+  return threads_;
+}
 
 void Workers::checkpoint() {
   if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled{};
@@ -54,7 +72,8 @@ void Workers::for_each(Index blocks, double nanoseconds, const Block& body) {
   }
   const double worthwhile = std::min<double>(blocks, nanoseconds / kNanosecondsPerThread);
   std::atomic<Index> next = 0;
-  run_threads(static_cast<int>(std::clamp<double>(worthwhile, 1, threads_)), [&](int worker) {
+  const int count = worthwhile < 2 ? 1 : static_cast<int>(std::min<double>(worthwhile, threads()));
+  run_threads(count, [&](int worker) {
     for (Index block; (block = next.fetch_add(1, std::memory_order_relaxed)) < blocks;) {
       if (worker == 0) loop_fraction_ = static_cast<double>(block) / blocks;
       body(block, worker);
@@ -103,6 +122,7 @@ void Workers::run_threads(int count, const std::function<void(int)>& work) {
         ++finished;
         one_finished.notify_one();
       });
+      start_on_another_core(others.back());
     }
   } catch (const std::system_error&) {
     // The system has no more threads to give; those that started share the blocks.
@@ -114,7 +134,7 @@ void Workers::run_threads(int count, const std::function<void(int)>& work) {
       std::unique_lock lock(mutex);
       return one_finished.wait_for(lock, kPollInterval, [&] { return finished == others.size(); });
     };
-    while (!all_finished()) checkpoint();
+    while (!others.empty() && !all_finished()) checkpoint();
   });
   for (std::thread& thread : others) thread.join();
   looping_ = false;

@@ -8,14 +8,12 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <thread>
 
 #include "kernels/matrix.hpp"
 
 namespace occamx {
-
-/// The cores this process may run on, or OMP_NUM_THREADS if that is fewer.
-int usable_cores();
 
 /// Serves one call at a time, made from the thread that constructed it.
 class Workers {
@@ -25,12 +23,14 @@ class Workers {
   /// `worker` is below threads(), and no two blocks run with the same one at once.
   using Block = std::function<void(Index block, int worker)>;
 
-  Workers(int threads, Poll poll);
+  /// With no `threads`, uses the cores this process may run on, or OMP_NUM_THREADS if that is
+  /// fewer.
+  Workers(std::optional<int> threads, Poll poll);
 
-  int threads() const { return threads_; }
+  int threads() const;
 
   /// Runs `body` on each block, starting them in order. `nanoseconds` is a rough serial time for
-  /// the whole loop: a thread costs about 50 microseconds, so small jobs stay serial. A loop nested
+  /// the whole loop: a thread costs about 30 microseconds, so small jobs stay serial. A loop nested
   /// in another runs serially as worker 0. The first exception is rethrown here.
   void for_each(Index blocks, double nanoseconds, const Block& body);
 
@@ -50,7 +50,8 @@ class Workers {
 
   void run_threads(int count, const std::function<void(int worker)>& work);
 
-  int threads_;
+  mutable int threads_;  // 0 until first needed: counting cores would slow the smallest calls
+  int limit_ = 0;
   Poll poll_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point last_poll_ = Clock::now();

@@ -69,7 +69,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def workers(n_jobs: int | None, bar: ProgressBar | None = None) -> core.Workers:
     """The handle through which a kernel starts threads, sees Ctrl-C and moves `bar`."""
-    return core.Workers(thread_count(n_jobs), bar)
+    return core.Workers(None if n_jobs is None else thread_count(n_jobs), bar)
 
 
 def kernel_seed(random_state: RandomState) -> int:

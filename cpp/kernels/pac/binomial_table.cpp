@@ -28,10 +28,12 @@ Masses binomial_masses(int n, double p) {
 
 }  // namespace
 
-BinomialTable::BinomialTable(Index max_trials, double p) : p_(p) {
-  for (int digit = 0; digit < kRadix; ++digit) {
-    if (digit <= max_trials) remainders_[digit] = add_table(digit);
-    if (digit * kRadix <= max_trials) multiples_[digit] = add_table(digit * kRadix);
+BinomialTable::BinomialTable(Index max_trials, double p)
+    : max_trials_(std::min<Index>(max_trials, kRadix * kRadix * kRadix - 1)), p_(p) {
+  for (int place = 0, unit = 1; place < kPlaces; ++place, unit *= kRadix) {
+    for (int digit = 0; digit < kRadix && digit * unit <= max_trials_; ++digit) {
+      tables_[place][digit] = add_table(digit * unit);
+    }
   }
 }
 

@@ -8,20 +8,25 @@
 
 namespace occamx::pac {
 
-/// Splits n into a multiple of 64 and a remainder, and draws each part from an alias table, so that
-/// 128 small tables serve every n below 4,096. Larger n go to the general sampler.
+/// Writes n in base 64 and draws each digit's share from an alias table, so that at most 192 tables
+/// serve every n below 2^18. Larger n go to the general sampler.
 class BinomialTable {
  public:
+  /// Builds tables for n up to `max_trials`.
   BinomialTable(Index max_trials, double p);
 
   Index draw(Random& random, Index trials) const {
-    if (trials >= kRadix * kRadix) return random.binomial(trials, p_);
-    const Index remainder = look_up(random, remainders_[trials % kRadix]);
-    return trials < kRadix ? remainder : remainder + look_up(random, multiples_[trials / kRadix]);
+    if (trials > max_trials_) return random.binomial(trials, p_);
+    Index count = 0;
+    auto rest = static_cast<std::size_t>(trials);
+    for (int place = 0; rest > 0; ++place, rest /= kRadix) {
+      count += look_up(random, tables_[place][rest % kRadix]);
+    }
+    return count;
   }
 
  private:
-  static constexpr Index kRadix = 64;
+  static constexpr int kRadix = 64, kPlaces = 3;
 
   /// Gives `outcomes[0]` with probability threshold / 2^64, else `outcomes[1]`.
   struct Slot {
@@ -40,9 +45,10 @@ class BinomialTable {
     return slot.outcomes[static_cast<std::uint64_t>(scaled) >= slot.threshold];
   }
 
+  Index max_trials_;
   double p_;
   std::vector<Slot> slots_;
-  Table remainders_[kRadix]{}, multiples_[kRadix]{};
+  Table tables_[kPlaces][kRadix]{};
 };
 
 }  // namespace occamx::pac

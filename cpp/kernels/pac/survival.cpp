@@ -31,28 +31,38 @@ using Words [[gnu::vector_size(32)]] = std::uint64_t;
 using Reals [[gnu::vector_size(32)]] = double;
 using Rounds [[gnu::vector_size(16)]] = std::int32_t;
 
-/// Standard exponential draws, to a relative 1e-10. The library's log, exact to the last bit, would
-/// cost more than all the rest of a lifetime.
-Reals exponentials(Words bits) {
-  constexpr auto kOne = std::bit_cast<std::uint64_t>(1.0);
-  constexpr auto kRootHalf = std::bit_cast<std::uint64_t>(1 / std::numbers::sqrt2);
-  const Words uniform = Words(Reals(bits >> 12 | kOne) - (1 - 0x1p-53));
-  // uniform = m / 2^halvings, with m within a factor sqrt(2) of 1; then ln m = 2 atanh(s).
-  const Words halvings = (kRootHalf + (std::uint64_t{1} << 52) - 1 - uniform) >> 52;
-  const Reals m = Reals(uniform + (halvings << 52));
-  const Reals s = (m - 1) / (m + 1), z = s * s;
-  const Reals series =
-      2 + z * (2.0 / 3 + z * (2.0 / 5 + z * (2.0 / 7 + z * (2.0 / 9 + z * (2.0 / 11)))));
-  return (Reals(halvings | std::bit_cast<std::uint64_t>(0x1p52)) - 0x1p52) * std::numbers::ln2 -
-         s * series;
-}
+/// A standard exponential draw, -ln(uniform), to a relative 1e-10: the library's log would cost
+/// more than all the rest of a lifetime. It takes two steps, which overlap better in separate
+/// loops.
+struct Exponentials {
+  /// uniform = m / 2^halvings, with m within a factor sqrt(2) of 1, and ln m = 2 atanh(s).
+  Reals halvings, s;
+
+  void start(Words bits) {
+    constexpr auto kOne = std::bit_cast<std::uint64_t>(1.0);
+    constexpr auto kRootTwo = std::bit_cast<std::uint64_t>(std::numbers::sqrt2);
+    const Words uniform = Words(Reals(bits >> 12 | kOne) - (1 - 0x1p-53));
+    const Words count = (kRootTwo - uniform) >> 52;
+    const Reals m = Reals(uniform + (count << 52));
+    halvings = Reals(count | std::bit_cast<std::uint64_t>(0x1p52)) - 0x1p52;
+    s = (m - 1) / (m + 1);
+  }
+
+  Reals finish() const {
+    const Reals z = s * s, zz = z * z;
+    const Reals tail = 2.0 / 5 + z * (2.0 / 7) + zz * (2.0 / 9 + z * (2.0 / 11));
+    return halvings * std::numbers::ln2 - s * (2 + z * (2.0 / 3) + zz * tail);
+  }
+};
 
 /// Draws how many rounds each hypothesis lasts, which costs the same for any number of rounds.
 class Lifetimes {
  public:
-  /// `scales` is -1 / ln(1 - error), padded to a multiple of four.
+  static constexpr int kChunk = 64;
+
+  /// `scales` is -1 / ln(1 - error), padded with zeros to whole chunks.
   Lifetimes(std::span<const double> scales, Index hypotheses)
-      : scales_(scales), padding_(std::ssize(scales) - hypotheses) {}
+      : scales_(scales), hypotheses_(hypotheses) {}
 
   void operator()(Random& random, std::span<double> survivors) {
     Words state[4];
@@ -62,39 +72,45 @@ class Lifetimes {
     ending_.assign(4 * survivors.size(), 0);
     Index* ending = ending_.data();
     const Reals last_round = static_cast<double>(survivors.size() - 1) - Reals{};
-    constexpr std::size_t kChunk = 256;
-    alignas(32) std::int32_t lifetimes[kChunk];
+    Exponentials draws[kChunk / 4];
+    alignas(32) std::uint32_t lifetimes[kChunk]{};
+    const auto count = [&](int i) {
+      for (int lane = 0; lane < 4; ++lane) ++ending[4 * Index{lifetimes[i + lane]} + lane];
+    };
     for (std::size_t start = 0; start < scales_.size(); start += kChunk) {
-      const std::size_t count = std::min(kChunk, scales_.size() - start);
-      for (std::size_t i = 0; i < count; i += 4) {
+      // Counting the previous chunk is integer work, which hides behind the vector work.
+      for (int i = 0; i < kChunk; i += 4) {
+        draws[i / 4].start(next_bits(state));
+        count(i);
+      }
+      for (int i = 0; i < kChunk; i += 4) {
         Reals scale;
         std::memcpy(&scale, &scales_[start + i], sizeof scale);
-        const Reals life = exponentials(next_bits(state)) * scale;
+        const Reals life = draws[i / 4].finish() * scale;
         const auto rounds = __builtin_convertvector(life < last_round ? life : last_round, Rounds);
         std::memcpy(lifetimes + i, &rounds, sizeof rounds);
       }
-      for (std::size_t i = 0; i < count; i += 4) {
-        for (int lane = 0; lane < 4; ++lane) ++ending[4 * Index{lifetimes[i + lane]} + lane];
-      }
     }
+    for (int i = 0; i < kChunk; i += 4) count(i);
     Index alive = 0;
     for (std::size_t round = survivors.size(); round-- > 0;) {
       for (int lane = 0; lane < 4; ++lane) alive += ending[4 * round + lane];
       survivors[round] = static_cast<double>(alive);
     }
-    survivors[0] -= padding_;
+    survivors[0] = static_cast<double>(hypotheses_);  // not the padding, which lasts no round
   }
 
  private:
   std::span<const double> scales_;
-  Index padding_;
+  Index hypotheses_;
   std::vector<Index> ending_;
 };
 
 }  // namespace
 
 Tally survive_equal(Index hypotheses, double error, const Plan& plan, Workers& workers) {
-  const BinomialTable failures(hypotheses, error);
+  // Large tables repay their building only over many trials.
+  const BinomialTable failures(std::min<double>(hypotheses, 10.0 * plan.trials), error);
   const auto trial = [&](Random& random, std::span<double> survivors) {
     play_rounds(hypotheses, survivors, workers,
                 [&](Index alive) { return alive - failures.draw(random, alive); });
@@ -103,7 +119,7 @@ Tally survive_equal(Index hypotheses, double error, const Plan& plan, Workers& w
 }
 
 Tally survive_unequal(std::span<const double> errors, const Plan& plan, Workers& workers) {
-  std::vector<double> scales(4 * ceil_div(std::ssize(errors), 4));
+  std::vector<double> scales(Lifetimes::kChunk * ceil_div(std::ssize(errors), Lifetimes::kChunk));
   std::ranges::transform(errors, scales.begin(), [](double error) {
     return error > 0 ? -1 / std::log1p(-error) : std::numeric_limits<double>::infinity();
   });

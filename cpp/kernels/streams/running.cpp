@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "kernels/elementwise.hpp"
-#include "kernels/streams/prefix.hpp"
+#include "kernels/streams/counter.hpp"
 
 namespace occamx::streams {
 namespace {
@@ -16,9 +16,7 @@ namespace {
 using Byte = std::uint8_t;
 
 /// Tosses are read this many at a time, which is also the most lanes in a tile.
-constexpr int kBatch = 16 * kRun;
-/// Two megabytes of output: threads then rarely wait for each other to fault in a huge page.
-constexpr Index kTileCells = 1 << 18;
+constexpr int kBatch = 4096;
 
 template <class T, bool kIsBool = false>
 bool read_as(const char* source, Index stride, int count, Byte* __restrict tosses) {
@@ -52,7 +50,6 @@ class Reader {
     const Index batch = width == 1 ? kBatch : kBatch / width;
     for (Index step = tile.begin; step < tile.end; step += batch) {
       const int steps = static_cast<int>(std::min(batch, tile.end - step));
-      if (steps * width < kBatch - 8) std::memset(tosses + steps * width, 0, 8);
       if (!read(bytes_.at(tile.slab, step, tile.lane), steps, width, tosses)) all_binary_ = false;
       use(step, steps, tosses);
     }
@@ -84,7 +81,8 @@ class Reader {
 
 Tiling tile_for_threads(const LaneShape& shape) {
   const Index width = std::clamp<Index>(shape.inner, 1, kBatch);
-  return {shape, std::max<Index>(kTileCells / width, 512), kBatch};
+  const Index cells = std::max<Index>(streaming_tile_cells(shape), 1 << 16);
+  return {shape, std::max<Index>(cells / width, 512), kBatch};
 }
 
 double nanoseconds_to_read(const Tosses& tosses) {
@@ -124,12 +122,10 @@ class SegmentStarts {
     Index* __restrict ones = &ones_[shape_.offset(tile.slab, tile.segment, tile.lane)];
     const int width = static_cast<int>(tile.width);
     reader.scan(tile, [&](Index, int steps, const Byte* tosses) {
-      if (width < 16) {
-        for (int lane = 0; lane < width; ++lane) {
-          std::uint16_t total = 0;
-          for (int step = 0; step < steps; ++step) total += tosses[step * width + lane];
-          ones[lane] += total;
-        }
+      if (width == 1) {
+        std::uint16_t total = 0;
+        for (int step = 0; step < steps; ++step) total += tosses[step];
+        *ones += total;
         return;
       }
       for (int step = 0; step < steps; ++step) {
@@ -143,22 +139,32 @@ class SegmentStarts {
   std::vector<Index> ones_;
 };
 
-/// A lane that is contiguous in the output: vectors run along it.
+/// Eight bytes that are each 0 or 1, as the low bits of a word.
+std::uint64_t pack_bits(const Byte* tosses) {
+  static_assert(std::endian::native == std::endian::little);
+  std::uint64_t bytes;
+  std::memcpy(&bytes, tosses, sizeof bytes);
+  return bytes * 0x0102040810204080 >> 56;
+}
+
+/// A lane that is contiguous in the output: vectors run along it. Returns the new count of ones.
 template <class Number, class Statistic>
-void write_along(const Byte* tosses, int steps, Number trials, Number& ones, Statistic statistic,
-                 Number* __restrict out) {
-  alignas(32) Byte counts[kBatch];
-  for (int start = 0; start < steps; start += kRun) {
-    running_count(tosses + start, std::min(kRun, steps - start), counts + start);
-  }
-  for (int start = 0; start < steps; start += kRun) {
-    const int end = std::min(start + kRun, steps);
-    const Number before = ones;
-    for (int i = start; i < end; ++i) {
-      out[i] = statistic(before + counts[i], trials + (i + 1), tosses[i]);
+Number write_along(const Byte* tosses, int steps, Number trials, Number ones, Statistic statistic,
+                   Number* __restrict out) {
+  Counter<Number> counter(ones, trials);
+  int i = 0;
+  for (; i + 8 <= steps; i += 8) {
+    const std::uint64_t bits = pack_bits(tosses + i);
+    for (int lane = 0; lane < 8; lane += counter.kLanes) {
+      const auto step = counter.next(bits >> lane);
+      simd::store(out + i + lane, statistic(step.ones, step.trials, step.toss));
     }
-    ones += counts[end - 1];
   }
+  for (ones = counter.ones(); i < steps; ++i) {
+    ones += tosses[i];
+    out[i] = statistic(ones, trials + (i + 1), tosses[i]);
+  }
+  return ones;
 }
 
 /// One step of neighbouring lanes: vectors run across them.
@@ -171,7 +177,8 @@ void write_across(const Byte* __restrict tosses, int width, Number trials, Numbe
   }
 }
 
-/// Writes statistic(ones, trials, toss) for every cell, at about `cost` nanoseconds each.
+/// Writes statistic(ones, trials, toss), which takes scalars or vectors, for every cell at about
+/// `cost` nanoseconds each.
 template <class Number, class Statistic>
 bool sweep(const Tosses& tosses, Statistic statistic, double cost, Number* out, Workers& workers) {
   const LaneShape& shape = tosses.bytes;
@@ -187,7 +194,10 @@ bool sweep(const Tosses& tosses, Statistic statistic, double cost, Number* out, 
       reader.scan(tile, [&](Index step, int steps, const Byte* batch) {
         const Number trials = tosses.earlier_trials + step;
         Number* target = out + shape.offset(tile.slab, step, tile.lane);
-        if (shape.inner == 1) return write_along(batch, steps, trials, ones[0], statistic, target);
+        if (shape.inner == 1) {
+          ones[0] = write_along(batch, steps, trials, ones[0], statistic, target);
+          return;
+        }
         for (int row = 0; row < steps; ++row) {
           write_across(batch + row * width, width, trials + (row + 1), ones, statistic,
                        target + row * shape.inner);
@@ -235,12 +245,15 @@ bool all_binary(const Tosses& tosses, Workers& workers) {
 }
 
 bool running_diff(const Tosses& tosses, Index* out, Workers& workers) {
-  const auto diff = [](Index ones, Index trials, Byte) { return std::abs(2 * ones - trials); };
-  return sweep(tosses, diff, 0.3, out, workers);
+  const auto diff = [](auto ones, auto trials, auto) {
+    const auto lead = ones + ones - trials;
+    return lead < 0 ? -lead : lead;
+  };
+  return sweep(tosses, diff, 0.25, out, workers);
 }
 
 bool running_ratio(const Tosses& tosses, double* out, Workers& workers) {
-  const auto ratio = [](double ones, double trials, Byte) { return ones / (trials - ones); };
+  const auto ratio = [](auto ones, auto trials, auto) { return ones / (trials - ones); };
   return sweep(tosses, ratio, 0.5, out, workers);
 }
 
@@ -248,9 +261,9 @@ bool running_ratio(const Tosses& tosses, double* out, Workers& workers) {
 // Summing those logs stays accurate where a difference of log-gamma functions would cancel.
 bool running_log_bayes_factor(const Tosses& tosses, double p, double a, double b,
                               std::span<const double> earlier, double* out, Workers& workers) {
-  const auto factor = [=](double ones, double trials, Byte toss) {
-    const double alike = toss ? a + (ones - 1) : b + (trials - ones - 1);
-    return alike / ((a + b + (trials - 1)) * (toss ? p : 1 - p));
+  const auto factor = [=](auto ones, auto trials, auto toss) {
+    const auto alike = toss != 0 ? a + (ones - 1) : b + (trials - ones - 1);
+    return alike / ((a + b + (trials - 1)) * (toss != 0 ? p : 1 - p));
   };
   if (!sweep(tosses, factor, 0.7, out, workers)) return false;
   const Index size = tosses.bytes.size();

@@ -1,13 +1,12 @@
 #include "kernels/streams/simulate.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <vector>
 
 #include "kernels/random.hpp"
-#include "kernels/streams/prefix.hpp"
+#include "kernels/streams/counter.hpp"
 
 namespace occamx::streams {
 namespace {
@@ -15,8 +14,6 @@ namespace {
 // A block of work is one segment of the trials for one batch of the repeats.
 constexpr int kSegment = 2048;
 constexpr Index kBatch = 256;
-constexpr int kStretch = 192;  // tosses handled together: whole words, and at most kRun
-static_assert(kStretch <= kRun && kStretch % 64 == 0);
 
 /// 64 tosses that are each 1 with probability exactly p. Every bit position compares its own
 /// random binary fraction with p, and about eight digits settle them all.
@@ -35,82 +32,71 @@ std::uint64_t toss_word(Random& random, double p) {
   return ones;
 }
 
-constexpr auto kBitsAsBytes = [] {
-  std::array<std::uint64_t, 256> table{};
-  for (std::uint64_t bits = 0; bits < 256; ++bits) {
-    for (int bit = 0; bit < 8; ++bit) table[bits] |= (bits >> bit & 1) << 8 * bit;
-  }
-  return table;
-}();
-
 /// Sums are taken about these centres, so that the variance does not cancel.
 double diff_centre(double trials, double p) { return std::floor(std::abs(2 * p - 1) * trials); }
 double ratio_centre(double trials, double p) { return std::min(trials - 1, p / (1 - p)); }
 
-/// Sums over the runs of one block, for each trial of its segment.
-struct SegmentSums {
-  using Row = std::array<double, kSegment + 8>;  // padded so that rows use different cache sets
-  Row diff, diff_squared, ratio, ratio_squared, infinite, diff_centres, ratio_centres;
-  Index first;
-  int count;
+using simd::Doubles;
+constexpr int kLanes = simd::kLanes<double>;
 
-  void reset(Index first_trial, Index trials, double p) {
-    first = first_trial;
-    count = static_cast<int>(std::min<Index>(kSegment, trials - first));
-    for (Row* row : {&diff, &diff_squared, &ratio, &ratio_squared, &infinite}) {
-      std::fill_n(row->begin(), count, 0.0);
-    }
-    for (int i = 0; i < count; ++i) {
-      diff_centres[i] = diff_centre(first + i + 1, p);
-      ratio_centres[i] = ratio_centre(first + i + 1, p);
+/// Sums over the runs of one block, for each trial of its segment.
+class SegmentSums {
+ public:
+  void reset(Index first, Index trials, double p) {
+    first_ = first;
+    count_ = static_cast<int>(std::min<Index>(kSegment, trials - first));
+    sums_.assign(ceil_div(count_, kLanes), Sums{});
+    for (int i = 0; i < count_; ++i) {
+      sums_[i / kLanes].diff_centre[i % kLanes] = diff_centre(first + i + 1, p);
+      sums_[i / kLanes].ratio_centre[i % kLanes] = ratio_centre(first + i + 1, p);
     }
   }
 
   void add_run(Random random, double p, double ones) {
-    for (int start = 0; start < count; start += kStretch) {
-      const int length = std::min(kStretch, count - start);
-      alignas(32) std::uint64_t tosses[kStretch / 8];
-      for (int word = 0; word * 64 < length; ++word) {
-        const std::uint64_t bits = toss_word(random, p);
-        for (int i = 0; i < 8; ++i) tosses[word * 8 + i] = kBitsAsBytes[bits >> 8 * i & 255];
+    Counter<double> counter(ones, first_);
+    Sums* sums = sums_.data();
+    for (int start = 0; start < count_; start += 64) {
+      const bool no_zero_yet = counter.ones() == first_ + start;
+      const int length = std::min(64, count_ - start);
+      std::uint64_t bits = toss_word(random, p);
+      for (int i = 0; i < length; i += kLanes, bits >>= kLanes, ++sums) {
+        const auto step = counter.next(bits);
+        const Doubles zeros = step.trials - step.ones, lead = step.ones - zeros;
+        const Doubles diff = (lead > -lead ? lead : -lead) - sums->diff_centre;
+        Doubles ratio = step.ones / zeros - sums->ratio_centre;
+        if (no_zero_yet) {
+          sums->infinite += zeros == 0 ? 1.0 : 0.0;
+          ratio = zeros == 0 ? 0.0 : ratio;
+        }
+        sums->diff += diff;
+        sums->diff_squared += diff * diff;
+        sums->ratio += ratio;
+        sums->ratio_squared += ratio * ratio;
       }
-      alignas(32) std::uint8_t counts[kStretch];
-      running_count(reinterpret_cast<const std::uint8_t*>(tosses), length, counts);
-      ones == first + start ? add_stretch<true>(start, length, ones, counts)
-                            : add_stretch<false>(start, length, ones, counts);
-      ones += counts[length - 1];
-    }
-  }
-
-  template <bool kNoZeroYet>
-  void add_stretch(int start, int length, double before, const std::uint8_t* __restrict counts) {
-    const double trials = static_cast<double>(first + start);
-    for (int step = 0; step < length; ++step) {
-      const int i = start + step;
-      const double ones = before + counts[step], zeros = trials + (step + 1) - ones;
-      const double gap = std::abs(ones - zeros) - diff_centres[i];
-      double odds = ones / zeros - ratio_centres[i];
-      if constexpr (kNoZeroYet) {
-        infinite[i] += zeros == 0 ? 1.0 : 0.0;
-        odds = zeros == 0 ? 0.0 : odds;
-      }
-      diff[i] += gap;
-      diff_squared[i] += gap * gap;
-      ratio[i] += odds;
-      ratio_squared[i] += odds * odds;
     }
   }
 
   /// The summary holds raw sums until the end.
   void add_to(const Summary& summary, Index runs) const {
-    for (int i = 0; i < count; ++i) {
-      summary.diff_mean[first + i] += diff[i];
-      summary.diff_sd[first + i] += diff_squared[i];
-      summary.ratio_mean[first + i] += ratio[i];
-      summary.ratio_sd[first + i] += ratio_squared[i];
-      summary.ratio_count[first + i] += runs - infinite[i];
+    for (int i = 0; i < count_; ++i) {
+      const Sums& sums = sums_[i / kLanes];
+      const int lane = i % kLanes;
+      summary.diff_mean[first_ + i] += sums.diff[lane];
+      summary.diff_sd[first_ + i] += sums.diff_squared[lane];
+      summary.ratio_mean[first_ + i] += sums.ratio[lane];
+      summary.ratio_sd[first_ + i] += sums.ratio_squared[lane];
+      summary.ratio_count[first_ + i] += runs - sums.infinite[lane];
     }
   }
+
+ private:
+  struct Sums {
+    Doubles diff, diff_squared, ratio, ratio_squared, infinite, diff_centre, ratio_centre;
+  };
+
+  std::vector<Sums> sums_;
+  Index first_ = 0;
+  int count_ = 0;
 };
 
 void sums_to_moments(double count, double centre, double& sum, double& sum_of_squares) {
@@ -134,7 +120,7 @@ void simulate(Index repeats, double p, std::uint64_t seed, const Summary& summar
     return Random(seed, run * segments + segment);
   };
   std::vector<Index> ones_before(segments * wave);
-  std::vector<std::vector<SegmentSums>> scratch(workers.threads());
+  std::vector<SegmentSums> scratch(workers.threads());
 
   for (Index first = 0; first < repeats; first += wave) {
     const Index runs = std::min(wave, repeats - first);
@@ -160,15 +146,14 @@ void simulate(Index repeats, double p, std::uint64_t seed, const Summary& summar
         blocks, tosses + 10.0 * runs,
         [&](Index block, int worker) {
           const Index segment = block % segments;
-          scratch[worker].resize(1);
-          SegmentSums& sums = scratch[worker].front();
+          SegmentSums& sums = scratch[worker];
           sums.reset(segment * kSegment, trials, p);
           for (Index run = batch_start(block); run < batch_end(block); ++run) {
             sums.add_run(stream(first + run, segment), p, ones_before[segment * wave + run]);
           }
         },
         [&](Index block, int worker) {
-          scratch[worker].front().add_to(summary, batch_end(block) - batch_start(block));
+          scratch[worker].add_to(summary, batch_end(block) - batch_start(block));
           workers.report((first + runs * (block + 1.0) / blocks) / repeats);
         });
   }

@@ -78,6 +78,8 @@ def check_hypotheses(p: float, prior: tuple[float, float]) -> tuple[float, float
 
 def as_tosses(x: Data, name: str) -> NDArray[Any]:
     """An array in a dtype that the kernels read. They check its values as they go."""
+    if type(x) is np.ndarray and x.dtype.kind == "b":
+        return x
     tosses = as_numbers(x, name)
     return as_binary(tosses, name) if tosses.dtype.char in "eg" else tosses  # float16, longdouble
 
