@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from math import nan
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any, Literal
 
 from occamx._report import Column, Report, Result
@@ -14,6 +15,7 @@ from occamx.ranking.rows import as_rows
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from occamx.ranking.shift.result import Shift
     from occamx.ranking.timeline import Timeline
 
 Verdict = Literal["chosen", "underfit", "overfit", "filtered", "failed"]
@@ -64,6 +66,8 @@ class Ranking(Result):
     """The column names that the model was fitted on, if it had any."""
     timeline: Timeline | None = None
     """With `time=`: the winner in each period, and how scores decay with age."""
+    shift: Shift | None = None
+    """With `deploy_on=`: how those rows differ, and the weights that the scores were given."""
     notes: tuple[str, ...] = ()
 
     def __getitem__(self, name: Hashable) -> Candidate:
@@ -108,15 +112,19 @@ class Ranking(Result):
             Column("model", [name if plain else str(name) for name in self]),
             column("verdict"),
             column("score", ".5g"),
-            *(column(field, ".3g") for field in ("gap", "gap_se", "tolerance")),
+            *(column(field) for field in ("gap", "gap_se", "tolerance")),
             column("complexity", ",.7g"),
         ]
         if any(row.dof >= 0 for row in self.candidates):
             columns.append(column("dof"))
         if any(row.reason for row in self.candidates):
-            columns.append(column("reason"))
-        summary = self.timeline.summary(self.best) if self.timeline else ()
-        return Report(self._verdict(), columns, [*self.notes, *summary], max_rows=40)
+            columns.append(Column("reason", [shorten(row.reason, 70) for row in self.candidates]))
+        notes = [
+            *self.notes,
+            *(self.timeline.summary(self.best) if self.timeline else ()),
+            *([self.shift.summary()] if self.shift else ()),
+        ]
+        return Report(self._verdict(), columns, notes, max_rows=40)
 
     def _verdict(self) -> str:
         if self.best is None:
@@ -128,8 +136,8 @@ class Ranking(Result):
             why = "it has the best score, and nothing simpler comes close enough."
         else:
             why = (
-                f"it is the simplest model that is good enough, {pick.gap:.3g} behind {self.top}"
-                f" where {pick.tolerance:.3g} is allowed."
+                f"it is the simplest model that is good enough, {pick.gap:.4g} behind {self.top}"
+                f" where {pick.tolerance:.4g} is allowed."
             )
         sure = f"It stays the pick in {self.stability:.0%} of resamples of the scores."
         return f"Choose {self.best}: {why}" + f"\n{sure}" * (self.stability >= 0)

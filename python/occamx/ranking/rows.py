@@ -62,7 +62,7 @@ def take_rows(data: Data, rows: IntArray) -> Data:
     """A copy of some rows, in the same kind of container."""
     if data is None:
         return None
-    if isinstance(data, list):
+    if isinstance(data, list | tuple):
         return [data[row] for row in rows]
     if hasattr(data, "take") and not isinstance(data, np.ndarray):
         return data.take(rows)

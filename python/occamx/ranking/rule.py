@@ -41,9 +41,9 @@ class Rule:
     def gaps(self, scores: FloatArray) -> Gaps:
         top = int(scores.mean(axis=1).argmax())
         behind = scores[top] - scores
-        gap_se = self.standard_error(behind)
-        tolerance = self._tolerance(gap_se, self.standard_error(scores[top]), scores[top].mean())
-        return Gaps(top, np.maximum(behind.mean(axis=1), 0.0), gap_se, tolerance)
+        gap, gap_se = np.maximum(behind.mean(axis=1), 0.0), self.standard_error(behind)
+        top_se = self.standard_error(scores[top])
+        return Gaps(top, gap, gap_se, self._tolerance(gap, gap_se, top_se, scores[top].mean()))
 
     def standard_error(self, scores: FloatArray) -> FloatArray:
         """Of the mean along the last axis. Folds that test the same rows again do not shrink it."""
@@ -71,16 +71,18 @@ class Rule:
             rows = tops == top
             gap, gap_se = _resampled_moments(scores[top] - scores, shares[rows], draws)
             _, top_se = _resampled_moments(scores[[top]], shares[rows], draws)
-            picks[rows] = _simplest(gap, gap <= self._tolerance(gap_se, top_se, level), sizes)
+            picks[rows] = _simplest(gap, gap <= self._tolerance(gap, gap_se, top_se, level), sizes)
         return picks
 
-    def _tolerance(self, gap_se: FloatArray, top_se: FloatArray, top_score: float) -> FloatArray:
+    def _tolerance(
+        self, gap: FloatArray, gap_se: FloatArray, top_se: FloatArray, top_score: float
+    ) -> FloatArray:
         # The paired error keeps the test sharp; the best's own stops a noisy model from passing.
         allowed = np.minimum(gap_se, top_se)
         if self.margin is not None:
             allowed = np.full_like(allowed, self.margin)
         rounding = np.fmax(_NEGLIGIBLE * top_se, max(self.resolution, _ROUNDING * abs(top_score)))
-        return np.asarray(np.maximum(allowed, rounding))
+        return np.where(gap <= rounding, np.fmax(allowed, gap), allowed)
 
 
 def _simplest(gap: FloatArray, good_enough: BoolArray, sizes: FloatArray) -> IntArray:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from math import nan
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,9 @@ def judge(
     flags = _failure_flags(dropped)
     if not scores:
         if all(candidate.verdict == "failed" for candidate in dropped):
-            raise ValueError(f"every candidate failed: {_list_failures(dropped)}")
+            wrong_type = all(candidate.reason.startswith("TypeError") for candidate in dropped)
+            error = TypeError if wrong_type else ValueError
+            raise error(f"every candidate failed: {_list_failures(dropped)}")
         return Ranking(tuple(dropped), flags=(*flags, "no candidate meets the requirements"))
 
     names, matrix, dof = list(scores), np.array(list(scores.values())), dof or {}
@@ -184,6 +187,8 @@ def _failure_flags(dropped: Sequence[Candidate]) -> tuple[str, ...]:
 
 
 def _list_failures(failed: Sequence[Candidate]) -> str:
-    listed = "; ".join(f"{row.name!r} ({row.reason})" for row in failed[:_NAMED_FAILURES])
+    listed = "; ".join(
+        f"{row.name!r} ({shorten(row.reason, 300)})" for row in failed[:_NAMED_FAILURES]
+    )
     others = len(failed) - _NAMED_FAILURES
     return listed + f"; and {others} more" * (others > 0)

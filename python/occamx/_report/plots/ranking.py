@@ -11,12 +11,19 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from occamx._report.plots import BLUE, GREEN, GREY, ORANGE, PALETTE, Axes, get_axes, literal
-from occamx._types import FloatArray
+from occamx._types import BoolArray, FloatArray
 
 if TYPE_CHECKING:
     from occamx.ranking.result import Candidate, Ranking
 
 _MAX_LABELS = 12
+_PLACES = (
+    ((0, -10), "center", "top"),
+    ((0, 9), "center", "bottom"),
+    ((10, 0), "left", "center"),
+    ((-10, 0), "right", "center"),
+    ((0, -22), "center", "top"),
+)
 _STYLES = {"underfit": (BLUE, "v", 45), "overfit": (ORANGE, "^", 45), "chosen": (GREEN, "*", 240)}
 
 
@@ -66,23 +73,39 @@ def plot_decay(
     return ax
 
 
+def plot_shift(
+    ax: Axes | None, names: Sequence[str], distances: FloatArray, shifted: BoolArray
+) -> Axes:
+    ax = get_axes(ax)
+    places = np.arange(len(names))
+    for rows, colour, label in ((shifted, ORANGE, "shifted"), (~shifted, GREY, "no shift found")):
+        if rows.any():
+            ax.barh(places[rows], distances[rows], color=colour, label=label)
+    ax.set_yticks(places, [literal(name) for name in names])
+    ax.yaxis.set_inverted(True)
+    ax.set(xlabel="distance between old and new rows (0 to 1)", title="Shift by column")
+    ax.legend(frameon=False)
+    return ax
+
+
 def _draw_tolerance(ax: Axes, scored: list[Candidate], sizes: FloatArray, top: float) -> None:
     """The band is the widest tolerance; a bar shows each candidate's own, which may be less."""
     tolerances = np.array([row.tolerance for row in scored])
     ax.axhspan(top - tolerances.max(), top, color=GREEN, alpha=0.12, lw=0, label="tolerance band")
     ax.axhline(top, color=GREY, linewidth=0.8)
-    ax.vlines(sizes, top - tolerances, top, color=GREEN, alpha=0.5, lw=3, label="own tolerance")
+    if ((tolerances > 0) & (tolerances < tolerances.max())).any():
+        ax.vlines(sizes, top - tolerances, top, GREEN, alpha=0.5, lw=3, label="own tolerance")
 
 
 def _label_points(ax: Axes, points: Sequence[tuple[Hashable, float, float]]) -> None:
-    """Names go under their points, or further down where they would hit an earlier name."""
+    """Each name takes the first place around its point that is clear of other points and names."""
     ax.autoscale_view()
-    taken: list[Bbox] = []
+    pixels = ax.transData.transform([(x, y) for _, x, y in points])
+    taken = [Bbox([pixel, pixel]).padded(ax.figure.dpi / 15) for pixel in pixels]
     for name, x, y in points:
-        label = ax.annotate(
-            literal(name), (x, y), (0, -10), textcoords="offset points", ha="center", va="top"
-        )
-        label.set_fontsize(9)
-        while label.get_window_extent().count_overlaps(taken):
-            label.xyann = (0, label.xyann[1] - 11)
-        taken.append(label.get_window_extent())
+        label = ax.annotate(literal(name), (x, y), (0, 0), textcoords="offset points", fontsize=9)
+        for offset, across, along in _PLACES:
+            label.set(position=offset, ha=across, va=along)
+            if not label.get_window_extent().count_overlaps(taken):
+                break
+        taken.append(label.get_window_extent().padded(2))

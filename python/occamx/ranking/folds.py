@@ -1,0 +1,130 @@
+"""The folds that every candidate shares, drawn once."""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
+
+from occamx._convert import check_int
+from occamx._types import Data, FloatArray, IntArray
+from occamx.ranking.estimators import is_unseeded_splitter
+
+_DEFAULT_FOLDS = 10
+_JACKKNIFE_BLOCKS = 10
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Rows to fit on, and sets of rows to score that fit on. The first set is the fold's own."""
+
+    train: IntArray
+    tests: tuple[IntArray, ...] = ()
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`repeats` is how often a tested row is tested.
+
+    A single split has no spread to take an error from. It is then also scored without each of
+    `blocks` parts of its test rows in turn, and the jackknife gives the spread.
+    """
+
+    folds: Sequence[Fold]
+    repeats: float = 1.0
+    blocks: int = 0
+
+    @classmethod
+    def of(cls, splits: Iterable[tuple[Any, Any]], rows: int, groups: Any = None) -> "Folds":
+        everything = np.arange(rows)
+        pairs = [(everything[train], everything[test]) for train, test in splits]
+        if not pairs or not all(len(train) and len(test) for train, test in pairs):
+            raise ValueError("cv must give at least one split, each with training and test rows")
+        tested = np.bincount(np.concatenate([test for _, test in pairs]))
+        repeats = float(tested.sum() / np.count_nonzero(tested))
+        if len(pairs) >= 2 * repeats:
+            return cls([Fold(train, (test,)) for train, test in pairs], repeats)
+
+        units = everything if groups is None else np.asarray(groups)
+        codes = [np.unique(units[test], return_inverse=True)[1] for _, test in pairs]
+        blocks = min(_JACKKNIFE_BLOCKS, *(int(code.max()) + 1 for code in codes))
+        if blocks < 2:
+            raise ValueError("cv tests a single row or group, which gives no standard error")
+        folds = [
+            Fold(train, (test, *(test[code % blocks != block] for block in range(blocks))))
+            for (train, test), code in zip(pairs, codes, strict=True)
+        ]
+        return cls(folds, repeats, blocks)
+
+    def paired_scores(
+        self, scores: Sequence[Sequence[float]], weights: FloatArray | None = None
+    ) -> FloatArray:
+        """Values with the mean and the standard error of a candidate's scores, by fold and set."""
+        own = np.array([by_set[0] for by_set in scores], dtype=np.float64)
+        if not np.isfinite(own).all():
+            return own
+        if weights is not None:
+            # A fold of heavy rows counts for more; this is the weighted mean, linearised.
+            heft = np.array([weights[fold.tests[0]].mean() for fold in self.folds])
+            mean = np.average(own, weights=heft)
+            own = mean + (own - mean) * heft / heft.mean()
+        if not self.blocks:
+            return own
+        without = np.array([by_set[1 : self.blocks + 1] for by_set in scores])
+        spread = (self.blocks - 1) * (without.mean(axis=1, keepdims=True) - without)
+        return np.asarray((own[:, np.newaxis] + spread).ravel())
+
+
+def draw_splits(
+    cv: Any, X: Data, y: Any, groups: Any, *, rows: int, stratify: bool, seed: int
+) -> list[tuple[Any, Any]]:
+    """None or a number gives shuffled folds that keep groups whole and classes balanced."""
+    if cv is None or isinstance(cv, Real):
+        most = rows if groups is None else len(np.unique(groups))
+        if stratify:
+            most = min(most, np.unique(y, return_counts=True)[1].max())
+        units = "groups" if groups is not None else "rows in a class" if stratify else "rows"
+        kinds = [[KFold, StratifiedKFold], [GroupKFold, StratifiedGroupKFold]]
+        kind = kinds[groups is not None][stratify]
+        cv = kind(_fold_count(cv, most, units), shuffle=True, random_state=seed)
+    elif is_unseeded_splitter(cv):
+        cv = copy(cv)
+        cv.random_state = seed
+    return list(check_cv(cv).split(X, y, groups))
+
+
+def forward_splits(cv: Any, times: NDArray[Any]) -> list[tuple[IntArray, IntArray]]:
+    """Each period is tested on a fit to all before it. Rows of one timestamp stay together."""
+    if not (cv is None or isinstance(cv, Real)):
+        raise ValueError(f"with time=, cv must be a number of periods or None, got {cv!r}")
+    order = np.argsort(times, kind="stable")
+    starts = np.append(np.unique(times[order], return_index=True)[1], len(times))
+    count = _fold_count(cv, len(starts) - 2, "distinct times after the first")
+    return [
+        (order[: starts[stamps[0]]], order[starts[stamps[0]] : starts[stamps[-1] + 1]])
+        for _, stamps in TimeSeriesSplit(count).split(starts[:-1])
+    ]
+
+
+def with_later_periods(folds: Folds) -> Folds:
+    """Each fit is also scored on the periods after its own."""
+    periods = tuple(fold.tests[0] for fold in folds.folds)
+    return Folds([Fold(fold.train, periods[index:]) for index, fold in enumerate(folds.folds)])
+
+
+def _fold_count(cv: Any, most: int, units: str) -> int:
+    count = max(2, min(_DEFAULT_FOLDS, most)) if cv is None else check_int(cv, "cv", minimum=2)
+    if count > most:
+        raise ValueError(f"{count} folds need as many {units}, but there are only {most}")
+    return int(count)

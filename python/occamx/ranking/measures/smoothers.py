@@ -1,0 +1,134 @@
+"""Degrees of freedom in closed form: the trace of the map from targets to fitted values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from occamx._convert import as_table
+from occamx._types import Data, FloatArray
+from occamx.ranking.measures.counts import size_of
+
+# Beyond these, a few refits cost less than the closed form.
+_MAX_SPARSE_CELLS = 10_000_000
+_MAX_LOGISTIC_COEFFICIENTS = 2000
+
+
+def closed_form(model: Any, X: Data) -> float | None:
+    """None if there is none."""
+    if not is_known(model) or (rule := _RULES.get(type(model).__name__)) is None:
+        return None
+    if hasattr(X, "toarray") and np.prod(X.shape) > _MAX_SPARSE_CELLS:
+        return None
+    return rule(model, X)
+
+
+def is_known(model: Any) -> bool:
+    """Whether we know how it fits, which a user's subclass may change."""
+    return type(model).__module__.partition(".")[0] in ("sklearn", "occamx")
+
+
+def _matrix(X: Data) -> FloatArray:
+    return as_table(X.toarray() if hasattr(X, "toarray") else X, "X").values
+
+
+def _ridge_trace(X: FloatArray, penalty: float, intercept: bool) -> float:
+    if intercept:
+        X = X - X[0]  # exactly zero in a constant column, which its mean alone may not leave
+        X -= X.mean(axis=0)
+    if X.shape[1] == 0:
+        return float(intercept)
+    if penalty == 0:
+        norms = np.linalg.norm(X, axis=0)
+        return float(intercept + np.linalg.matrix_rank(X / np.where(norms > 0, norms, 1)))
+    squares = linalg.svdvals(X, check_finite=False) ** 2
+    return float(intercept + np.sum(squares / (squares + penalty)))
+
+
+def _penalised(model: Any, X: Data, penalty: Any) -> float:
+    """A ridge on the columns in use, which covers the lasso too; summed over the targets."""
+    matrix, used = _matrix(X), np.atleast_2d(model.coef_) != 0
+    penalties = np.broadcast_to(penalty, len(used))
+    return sum(
+        _ridge_trace(matrix[:, columns], own, model.fit_intercept)
+        for columns, own in zip(used, penalties, strict=True)
+    )
+
+
+def _setting(model: Any, name: str) -> Any:
+    """The value that was tuned, or else the one that was given."""
+    return getattr(model, f"{name}_" if hasattr(model, f"{name}_") else name)
+
+
+def _elastic_net(model: Any, X: Data) -> float:
+    ridge_share = 1 - _setting(model, "l1_ratio")
+    return _penalised(model, X, X.shape[0] * _setting(model, "alpha") * ridge_share)
+
+
+def _logistic(model: Any, X: Data) -> float | None:
+    if not isinstance(model.coef_, np.ndarray) or model.coef_.size > _MAX_LOGISTIC_COEFFICIENTS:
+        return None
+    shares = model.predict_proba(X)[:, -len(model.coef_) :]
+    design = _matrix(X)
+    if model.fit_intercept:
+        design = design - design.mean(axis=0)
+    design = np.column_stack([design, np.ones(len(design))])
+    weighted = (shares[:, :, np.newaxis] * design[:, np.newaxis]).reshape(len(design), -1)
+    blocks = [design.T @ block for block in np.hsplit(weighted, shares.shape[1])]
+    information = linalg.block_diag(*blocks) - weighted.T @ weighted
+
+    named = {"l1": 0.0, "l2": 1.0, None: 0.0}
+    ridge_share = named.get(getattr(model, "penalty", ""), 1 - (model.l1_ratio or 0))
+    penalty = np.tile([ridge_share / model.C] * model.coef_.shape[1] + [0], len(model.coef_))
+    used = np.column_stack([model.coef_ != 0, [model.fit_intercept] * len(model.coef_)]).ravel()
+    used &= information.diagonal() > 0
+    information = information[np.ix_(used, used)]
+    # The small extra penalty settles the directions in which the class shares do not move.
+    penalised = information + np.diag(penalty[used] + 1e-9 * information.diagonal())
+    return float(np.trace(np.linalg.solve(penalised, information)))
+
+
+def _kernel_ridge(model: Any, X: Data) -> float:
+    settings = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
+    if callable(model.kernel):
+        settings = model.kernel_params or {}
+    gram = pairwise_kernels(_matrix(X), metric=model.kernel, filter_params=True, **settings)
+    spectrum = np.linalg.eigvalsh(gram)[:, np.newaxis]
+    penalties = np.broadcast_to(model.alpha, model.dual_coef_[0].size)
+    return float(np.sum(spectrum / (spectrum + penalties)))
+
+
+def _gaussian_process(model: Any, X: Data) -> float:
+    # Given two arguments, a kernel leaves out its white noise.
+    signal = model.kernel_(model.X_train_, model.X_train_)
+    return float(np.trace(linalg.cho_solve((model.L_, True), signal)) * model.alpha_[0].size)
+
+
+def _neighbours(model: Any, X: Data) -> float | None:
+    if model.weights != "uniform":
+        return None
+    classes = getattr(model, "classes_", None)
+    outputs = model.predict(X[:1]).size if classes is None else len(classes) - 1
+    return float(model.n_samples_fit_ / model.n_neighbors * outputs)
+
+
+_RULES: dict[str, Callable[[Any, Data], float | None]] = {
+    name: rule
+    for names, rule in {
+        "LinearRegression Lasso LassoCV LassoLars LassoLarsCV LassoLarsIC Lars LarsCV": (
+            lambda model, X: _penalised(model, X, 0.0)
+        ),
+        "Ridge RidgeCV": lambda model, X: _penalised(model, X, _setting(model, "alpha")),
+        "BayesianRidge": lambda model, X: _penalised(model, X, model.lambda_ / model.alpha_),
+        "ElasticNet ElasticNetCV": _elastic_net,
+        "LogisticRegression": _logistic,
+        "KernelRidge": _kernel_ridge,
+        "GaussianProcessRegressor": _gaussian_process,
+        "KNeighborsRegressor KNeighborsClassifier": _neighbours,
+        "DummyRegressor DummyClassifier GLMClassifier": lambda model, X: size_of(model).numbers,
+        "GLMRegressor": lambda model, X: model.n_parameters_ - (model.family != "poisson"),
+    }.items()
+    for name in names.split()
+}
