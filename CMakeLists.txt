@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(occamx LANGUAGES CXX)
 
 option(OCCAMX_WERROR "Treat compiler warnings as errors" OFF)
+set(OCCAMX_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,12 +25,20 @@ include_directories(cpp)
 # -Wno-psabi: vector types never cross the boundary of a shared object.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${OCCAMX_WERROR}>:-Werror>)
 
+if(OCCAMX_SANITIZE)
+  add_compile_options(-fsanitize=${OCCAMX_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${OCCAMX_SANITIZE})
+endif()
+
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS cpp/kernels/*.cpp)
 file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 
 add_library(bindings OBJECT ${BINDING_SOURCES}) # compiled once, with baseline flags
 target_link_libraries(bindings PUBLIC pybind11::module)
 target_compile_options(bindings PRIVATE -O1) # glue only; halves its compile time
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER) # a compiler cache does better without it
+  target_precompile_headers(bindings PRIVATE <pybind11/numpy.h>)
+endif()
 
 # One shared object per instruction set: within one binary, link order would decide which copy of
 # an inline function runs. Never -ffast-math: NaN marks missing values.

@@ -12,6 +12,12 @@ from bench import report
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--write-docs", action="store_true", help="rewrite docs/benchmarks.md")
+    parser.addoption("--quick", action="store_true", help="only check that each job still runs")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.getoption("--quick"):
+        items[:] = [item for item in items if item.get_closest_marker("quick")]
 
 
 @pytest.fixture

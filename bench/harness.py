@@ -31,21 +31,30 @@ def race(
     The function takes a case's items and returns {name: call}, with `OURS` among the names.
     `title` is formatted with the case. `goals` gives for each peer how many times faster we mean to
     be, or None to only report. Contenders named in `once` are slow, and run once without warm-up.
+    `--quick` runs the first case alone, without those.
     """
-    cases = list(cases)
+    runs = [
+        pytest.param(
+            case,
+            contender,
+            id=f"{title.format(**case)}-{contender}",
+            marks=[pytest.mark.quick] if index == 0 and contender not in once else [],
+        )
+        for index, case in enumerate(cases)
+        for contender in [OURS, *goals]
+    ]
 
     def decorate(prepare: Callable[..., Contenders]) -> Callable[..., None]:
-        @pytest.mark.parametrize("contender", [OURS, *goals])
-        @pytest.mark.parametrize("case", cases, ids=[title.format(**case) for case in cases])
-        def test(benchmark: Any, record_property: Any, case: Any, contender: str) -> None:
+        @pytest.mark.parametrize(("case", "contender"), runs)
+        def test(benchmark: Any, request: Any, case: Any, contender: str) -> None:
             benchmark.group = title.format(**case)
             call = prepare(**case)[contender]
-            if benchmark.disabled:
-                call()
+            if request.config.getoption("--quick"):
+                benchmark.pedantic(call)
                 return
             timing = _measure(benchmark, call, once=contender in once)
             entry = {"job": benchmark.group, "contender": contender, "goal": goals.get(contender)}
-            record_property("timing", entry | timing)
+            request.node.user_properties.append(("timing", entry | timing))
 
         return test
 

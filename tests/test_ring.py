@@ -185,6 +185,7 @@ def test_polars_and_arrow_keep_dtypes():
     assert nearest(frame).equals(expected)
     assert nearest(frame).schema == frame.schema
     assert nearest(frame, max_gap=1).equals(frame)
+    assert nearest(frame.select("both"), max_gap=1).equals(frame.select("both"))
     oldest = {"compat_level": pl.CompatLevel.oldest()}
     assert nearest(frame.to_arrow(**oldest)).equals(expected.to_arrow(**oldest))
     assert nearest(pa.array([2**53 + 1, None])).equals(pa.array([2**53 + 1] * 2))

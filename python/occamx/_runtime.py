@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -67,7 +68,7 @@ def thread_count(n_jobs: int | None) -> int:
     return min(n_jobs, _MAX_THREADS) if n_jobs > 0 else max(1, core.usable_cores() + 1 + n_jobs)
 
 
-def workers(n_jobs: int | None, bar: ProgressBar | None = None) -> core.Workers:
+def workers(n_jobs: int | None, bar: Callable[[float], None] | None = None) -> core.Workers:
     """The handle through which a kernel starts threads, sees Ctrl-C and moves `bar`."""
     return core.Workers(None if n_jobs is None else thread_count(n_jobs), bar)
 

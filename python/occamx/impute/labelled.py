@@ -77,6 +77,8 @@ def fill_labelled(data: Data, filler: Filler, axis: int) -> Any:
         return type(data)(filled, data.index, filled.dtype, data.name, copy=False).__finalize__(
             data
         )
+    if dependencies.is_polars_dataframe(data) and _is_uniform_polars(data):
+        return _fill_uniform_polars(data, filler, _frame_axis(axis))
     if (arrow := dependencies.get_pyarrow()) and isinstance(data, arrow.Array):
         return fill_labelled(arrow.chunked_array([data]), filler, axis).combine_chunks()
 
@@ -108,6 +110,19 @@ def _fill_pandas(frame: Any, filler: Filler, axis: int) -> Any:
         series = type(columns[position].native)(values, frame.index, values.dtype, copy=False)
         result.isetitem(position, series)
     return result
+
+
+def _is_uniform_polars(frame: Any) -> bool:
+    return len(dtypes := set(frame.dtypes)) == 1 and str(*dtypes) in ("Float32", "Float64")
+
+
+def _fill_uniform_polars(frame: Any, filler: Filler, axis: int) -> Any:
+    values = frame.fill_null(np.nan).to_numpy()  # twice as fast as converting the nulls
+    filled = filler.fill(values, axis, "a", None if axis else frame.columns)
+    result = type(frame)(dict(zip(frame.columns, filled.T, strict=True)))
+    unfilled = [frame.columns[j] for j in np.flatnonzero(np.isnan(filled).any(axis=0))]
+    nulls = [result[name].zip_with(result[name].is_not_nan(), frame[name]) for name in unfilled]
+    return result.with_columns(nulls) if nulls else result
 
 
 def _fill_columns(

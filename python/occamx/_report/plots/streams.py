@@ -1,7 +1,7 @@
 """Plots of coin tosses."""
 
 import numpy as np
-from mpl_toolkits.axes_grid1 import make_axes_locatable
+from matplotlib.gridspec import GridSpec
 
 from occamx._report.plots import BLUE, GREY, ORANGE, Axes, get_axes
 from occamx._types import FloatArray, IntArray
@@ -14,7 +14,7 @@ def plot_simulation(
     trials: IntArray, diff: Curves, ratio: Curves, title: str, ax: Axes | None
 ) -> Axes:
     ax = get_axes(ax)
-    below = make_axes_locatable(ax).append_axes("bottom", "70%", pad=0.15, sharex=ax)
+    below = _split_off_lower_panel(ax)
     for panel, (mean, sd, theory), colour in ((ax, diff, BLUE), (below, ratio, ORANGE)):
         panel.plot(trials, mean, color=colour, label="mean")
         panel.fill_between(
@@ -46,3 +46,11 @@ def plot_bayes_factor(trials: IntArray, by_stream: FloatArray, ax: Axes | None) 
     ax.plot(trials, by_stream.T)
     ax.set(xlabel="tosses", ylabel="log Bayes factor for an unknown bias")
     return ax
+
+
+def _split_off_lower_panel(ax: Axes) -> Axes:
+    box = ax.get_position()
+    area = ax.get_subplotspec() or GridSpec(1, 1, None, box.x0, box.y0, box.x1, box.y1)[0]
+    grid = area.subgridspec(2, 1, height_ratios=[3, 2])
+    ax.set_subplotspec(grid[0])
+    return ax.figure.add_subplot(grid[1], sharex=ax)
