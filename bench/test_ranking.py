@@ -153,20 +153,34 @@ def degree_trial(rng, rows, noise, degrees=range(1, 9)):
     return np.not_equal(picks, 3), np.divide(errors, noise**2)
 
 
-def test_true_degree(figure):
+ROWS = (50, 200, 700, 2_000)
+CUBIC_TERM_SD = 3.2 / np.sqrt(7)  # of the part of the cubic that no parabola can fit
+NOISE = {
+    # Noise grows with the rows, so that the degree is neither hopeless nor obvious at any size.
+    "cubic term of 4 to 10 standard errors": [
+        (rows, CUBIC_TERM_SD * np.sqrt(rows) / z) for rows in ROWS for z in (4, 6, 10)
+    ],
+    "noise SD 0.5 to 4 at every size": list(itertools.product(ROWS, (0.5, 1, 2, 4))),
+}
+
+
+@pytest.mark.parametrize("noise", NOISE)
+def test_true_degree(figure, noise):
     rng = np.random.default_rng(0)
-    settings = itertools.product((50, 200, 700, 2_000), (0.5, 1, 2, 4))
-    trials = [degree_trial(rng, rows, noise) for rows, noise in settings for _ in range(100)]
-    misses, errors = np.mean(trials, axis=0)
+    trials = [[degree_trial(rng, *setting) for _ in range(100)] for setting in NOISE[noise]]
+    by_setting = np.mean(trials, axis=1)
+    misses, errors = by_setting.mean(axis=0)
     for index, peer in enumerate(["top CV score", "classic one-SE rule"], 1):
+        right = 1 - by_setting[:, 0, index]
         figure(
-            f"Wrong degree of a noisy cubic, against the {peer}",
-            f"{misses[0]:.1%} against {misses[index]:.1%}",
+            f"Wrong degree of a cubic ({noise}), against the {peer}",
+            f"{misses[0]:.1%} against {misses[index]:.1%}"
+            f" (which is right in {right.min():.0%} to {right.max():.0%})",
             goal="at most half",
             met=bool(misses[0] <= misses[index] / 2),
         )
         figure(
-            f"Test error above the noise, against the {peer}",
+            f"Test error above the noise ({noise}), against the {peer}",
             f"{errors[0]:.1%} against {errors[index]:.1%}",
             goal="lower",
             met=bool(errors[0] < errors[index]),

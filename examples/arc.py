@@ -45,14 +45,13 @@ def neg_correlation_error(model, *held_out):
 models = {
     "line": LinearRegression(),
     "circle": Circle(),
-    "network": MLPRegressor(hidden_layer_sizes=20, solver="lbfgs", max_iter=2000),
+    "network": MLPRegressor(hidden_layer_sizes=20, solver="lbfgs", tol=1e-3),
 }
-options = {"scoring": neg_correlation_error, "margin": 0.1}
+options = {"scoring": neg_correlation_error, "margin": 0.1, "cv": 5}
 loose = ox.rank(models, X, y, **options)
 strict = ox.rank(models, X, y, **options, require={"curvature": ox.require.curvature()})
-print(
-    f"The data's correlation is {correlation:.3f}.\n\n{loose}\n\nWith curvature required:\n\n{strict}"
-)
+print(f"The data's correlation is {correlation:.3f}.\n\n{loose}\n")
+print(f"With curvature required:\n\n{strict}")
 
 _, ax = plt.subplots(figsize=(7, 3.6), layout="constrained")
 ax.plot(X, y, ".", color="0.6", label="data")

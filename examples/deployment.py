@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import occamx as ox
 
-rng = np.random.default_rng(0)
+rng = np.random.default_rng(1)
 
 
 def patients(count, dose, spread):

@@ -14,7 +14,7 @@ from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
 from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
@@ -137,28 +137,31 @@ def test_an_exact_fit_is_not_ranked_by_its_rounding(offset):
 
 
 @pytest.mark.parametrize(
-    "models",
+    ("loose", "firm", "rigid"),
     [
-        {"loose": Ridge(1e-3), "firm": Ridge(1), "rigid": Ridge(1e4)},
-        {
-            "loose": KNeighborsRegressor(1),
-            "firm": KNeighborsRegressor(4),
-            "rigid": KNeighborsRegressor(55),
-        },
-        {
-            "loose": SVR(kernel="linear"),
-            "firm": SVR(kernel="linear", C=0.1),
-            "rigid": SVR(kernel="linear", C=1e-4),
-        },
+        (Ridge(1e-3), Ridge(1), Ridge(1e4)),
+        (KNeighborsRegressor(2), KNeighborsRegressor(4), KNeighborsRegressor(55)),
+        tuple(make_pipeline(StandardScaler(), SVR(kernel="linear", C=C)) for C in (1, 0.3, 1e-4)),
+        (LinearRegression(), Ridge(5), Ridge(1e4)),
     ],
 )
-def test_equal_sizes_are_split_by_degrees_of_freedom(models):
-    ranking = ox.rank(models, X, Y, cv=FOLDS, margin=1)
+def test_equal_sizes_are_split_by_degrees_of_freedom(loose, firm, rigid):
+    ranking = ox.rank({"firm": firm, "loose": loose, "rigid": rigid}, X, Y, cv=FOLDS, margin=1)
     assert len({row.complexity for row in ranking.candidates}) == 1
-    assert ranking["rigid"].dof < ranking["firm"].dof
-    assert ranking["rigid"].verdict == "underfit"
-    assert ranking.best == "firm" or isinstance(models["firm"], SVR)
+    verdicts = [(row.name, row.verdict) for row in ranking.candidates]
+    assert verdicts == [("rigid", "underfit"), ("firm", "chosen"), ("loose", "overfit")]
     check_result(ranking)
+
+
+def test_ties_without_a_closed_form_are_split_by_refitting_and_then_by_score():
+    trees = {"deep": DecisionTreeRegressor(), "stump": DecisionTreeRegressor(max_depth=1)}
+    ranking = ox.rank(trees, X, Y, cv=FOLDS, complexity=lambda fitted: 1, margin=100)
+    assert (ranking.best, ranking.top) == ("stump", "deep")
+    assert ranking["deep"].dof == pytest.approx(83, abs=15)
+
+    lassos = {"blunt": Lasso(0.5), "sharp": Lasso(0.3)}
+    ranking = ox.rank(lassos, X[:, :2], Y, cv=FOLDS, margin=100)
+    assert (ranking.best, ranking["blunt"].dof, ranking["sharp"].dof) == ("sharp", 3, 3)
 
 
 def test_every_kind_of_complexity():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,20 @@ from sklearn.utils.parallel import Parallel, delayed
 from occamx._convert import check_choice, check_number
 from occamx._runtime import ProgressBar
 from occamx._types import FloatArray
+from occamx.ranking.estimators import final_step
 from occamx.ranking.fitting import Dataset, Fit, Job, Outcome, run_task
 from occamx.ranking.folds import Fold
 from occamx.ranking.measures import MEASURES
 from occamx.ranking.measures.counts import size_of
 from occamx.ranking.measures.dof import dof_draws, uses_targets
+from occamx.ranking.measures.smoothers import has_closed_form
 from occamx.ranking.prefixes import Entry, group_by_prefix
 from occamx.ranking.result import Candidate, Ranking
 from occamx.ranking.rows import as_labels, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import describe_bad_score, given_sizes, judge
 from occamx.ranking.scoring import Scoring
+from occamx.ranking.ties import order_by_penalty
 
 _DOF_REFITS = 4
 _MEASURE_NAMES = {"dof": "effective degrees of freedom"}
@@ -75,7 +78,8 @@ class Contest:
         """Score and measure what remains. A candidate that raises on any fold has failed."""
         given = isinstance(self.complexity, dict)
         measure = None if given else partial(_measure, self.complexity, self.seed)
-        outcomes = self._run(self.remaining, folds, Job(scoring, measure, raise_errors), "scoring")
+        job = Job(scoring, measure, keeps_rows=self.complexity == "dof", raise_errors=raise_errors)
+        outcomes = self._run(self.remaining, folds, job, "scoring")
         for name, by_fold in outcomes.items():
             if errors := [outcome.error for outcome in by_fold if outcome.error]:
                 self.fail(name, errors[0])
@@ -96,11 +100,21 @@ class Contest:
                 name: float(np.mean([outcome.finding for outcome in outcomes[name]]))
                 for name in scores
             }
-        dof = self._dof_of_ties(scores, sizes, rule) if scores else {}
-        ranking = judge(scores, sizes, rule, self.seed, list(self.dropped.values()), dof)
-        if isinstance(self.complexity, str):
-            return replace(ranking, measure=_MEASURE_NAMES.get(self.complexity, self.complexity))
-        return ranking
+        tied, contenders = self._ties(scores, sizes, rule)
+        order = order_by_penalty({name: self.estimators[name] for name in tied}) if tied else {}
+        dof = {} if order else self._measure_ties(tied, contenders)
+        ranking = judge(scores, sizes, rule, self.seed, list(self.dropped.values()), order or dof)
+        rows = (
+            replace(row, dof=float(dof[row.name].mean())) if row.name in dof else row
+            for row in ranking.candidates
+        )
+        measure = self.complexity if isinstance(self.complexity, str) else ranking.measure
+        return replace(
+            ranking,
+            candidates=tuple(rows),
+            measure=_MEASURE_NAMES.get(measure, measure),
+            notes=("Equal sizes are ordered by degrees of freedom.",) if order or dof else (),
+        )
 
     def refit(self, name: Hashable) -> Any:
         model, everything = clone(self.estimators[name]), np.arange(count_rows(self.data.X))
@@ -111,14 +125,26 @@ class Contest:
         )
         return model
 
-    def _dof_of_ties(
+    def _ties(
         self, scores: Mapping[Hashable, FloatArray], sizes: Mapping[Hashable, float], rule: Rule
+    ) -> tuple[list[Hashable], list[Hashable]]:
+        """The candidates of the pick's size, and those of them that are good enough."""
+        if not scores or self.complexity == "dof":
+            return [], []
+        good = list(compress(scores, rule.gaps(np.array(list(scores.values()))).good_enough))
+        least = min(sizes[name] for name in good)
+        tied = [name for name in scores if sizes[name] == least]
+        if all(np.array_equal(scores[name], scores[tied[0]]) for name in tied):
+            return [], []
+        return tied, [name for name in good if sizes[name] == least]
+
+    def _measure_ties(
+        self, tied: list[Hashable], contenders: list[Hashable]
     ) -> dict[Hashable, FloatArray]:
-        names = list(scores)
-        row = rule.pick(np.array(list(scores.values())), np.array([sizes[name] for name in names]))
-        tied = [name for name in names if sizes[name] == sizes[names[row]]]
-        all_alike = all(np.array_equal(scores[name], scores[tied[0]]) for name in tied)
-        if all_alike or self.complexity == "dof":
+        """Refits are spent only where they can change the pick."""
+        rivals = set(contenders) if len(contenders) > 1 else set()
+        tied = [n for n in tied if n in rivals or has_closed_form(final_step(self.estimators[n]))]
+        if len(tied) < 2 or contenders[0] not in tied:
             return {}
         # Leading steps that all of them share cannot set them apart, and are not refitted.
         same_head = len({entry.prefix for group in self._groups(tied) for entry in group}) == 1

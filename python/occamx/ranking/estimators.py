@@ -54,6 +54,10 @@ def is_unseeded_splitter(value: Any) -> bool:
     return hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None
 
 
+def final_step(estimator: Any) -> Any:
+    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+
+
 def weight_parameter(estimator: Any) -> str | None:
     """The name under which `fit` takes sample weights, or None if it does not."""
     if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:

@@ -51,10 +51,14 @@ class Fit:
 
 @dataclass(frozen=True)
 class Job:
-    """What to do with each fit. An error in `inspect` is never the candidate's, and is raised."""
+    """What to do with each fit. An error in `inspect` is never the candidate's, and is raised.
+
+    `keeps_rows` says that `inspect` reads X, which the fit must then not overwrite.
+    """
 
     scoring: Scoring | None = None
     inspect: Callable[[Fit], Any] | None = None
+    keeps_rows: bool = True
     raise_errors: bool = False
 
 
@@ -140,7 +144,8 @@ class _Task:
         model = tail = clone(entry.estimator[depth:] if depth else entry.estimator)
         params = self._data.cut(self._data.fit_params.get(entry.name, {}), self._fold.train)
         targets = () if self._y is None else (self._y,)
-        tail.fit(deepcopy(stage.train), *targets, **params)
+        lend = deepcopy if self._job.keeps_rows else self._lend
+        tail.fit(lend(stage.train), *targets, **params)
         if depth:
             names = (name for name, _ in entry.estimator.steps)
             model = Pipeline([*zip(names, stage.steps, strict=False), *tail.steps])

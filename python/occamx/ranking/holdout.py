@@ -120,7 +120,7 @@ def rank(
         columns=column_names(X),
         timeline=_timeline(contest, outcomes, folds, times, score.name),
         shift=shift,
-        notes=(note,),
+        notes=(note, *ranking.notes),
         flags=(*ranking.flags, *flags, *(shift.flags if shift else ())),
     )
     warn(*ranking.flags)

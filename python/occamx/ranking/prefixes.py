@@ -26,7 +26,7 @@ def group_by_prefix(
     numbers: dict[Hashable, int] = {}
     paths = {
         name: tuple(
-            numbers.setdefault(_fingerprint(step), len(numbers))
+            numbers.setdefault(fingerprint(step), len(numbers))
             for step in _shareable_steps(estimator, fit_params.get(name, {}))
         )
         for name, estimator in estimators.items()
@@ -48,18 +48,18 @@ def _shareable_steps(estimator: Any, fit_params: Mapping[str, Any]) -> list[Any]
     return [step for _, step in estimator.steps[:-1]]
 
 
-def _fingerprint(value: Any) -> Any:
+def fingerprint(value: Any) -> Any:
     """Equal only for settings that are sure to fit alike."""
     if isinstance(value, type | FunctionType):
         return value
     if value is None or isinstance(value, str | int | float):
         return type(value), value
     if isinstance(value, list | tuple):
-        return type(value), *map(_fingerprint, value)
+        return type(value), *map(fingerprint, value)
     if isinstance(value, dict):
-        return dict, *map(_fingerprint, value.items())
+        return dict, *map(fingerprint, value.items())
     if hasattr(value, "get_params"):
-        return type(value), _fingerprint(vars(value))
+        return type(value), fingerprint(vars(value))
     try:
         return str(content_hash(value))
     except Exception:  # whatever cannot be pickled is only equal to itself

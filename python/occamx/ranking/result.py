@@ -38,7 +38,7 @@ class Candidate:
     """The largest gap that counts as good enough."""
     complexity: float = nan
     dof: float = nan
-    """Effective degrees of freedom, where they were needed to split equal sizes."""
+    """Effective degrees of freedom, where they were measured to split equal sizes."""
     stability: float = nan
     """The share of resamples of the scores in which this candidate is the pick."""
     reason: str = ""
@@ -132,7 +132,9 @@ class Ranking(Result):
         pick = self[self.best]
         if sum(row.gap >= 0 for row in self.candidates) == 1:
             return f"Choose {self.best}: it is the only candidate left."
-        if self.best == self.top:
+        if self.best == self.top == self.candidates[0].name:
+            why = "it has the best score, and nothing is simpler."
+        elif self.best == self.top:
             why = "it has the best score, and nothing simpler comes close enough."
         else:
             why = (

@@ -19,7 +19,7 @@ def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) ->
         return data if columns is None else match_columns(frame, columns, name).to_native()
     if isinstance(data, list | tuple):
         cells = np.array(data, dtype=object)
-        if all(isinstance(cell, Number) or cell is None for cell in cells.flat):
+        if all(issubclass(kind, Number | None) for kind in set(map(type, cells.flat))):
             return as_numbers(data, name)
         return cells if cells.ndim > 1 else list(data)
     if not isinstance(data, np.ndarray) and hasattr(data, "__getitem__") and _is_sized(data):
@@ -50,8 +50,8 @@ def as_labels(data: Data, name: str, length: int) -> Any:
 
 def column_names(data: Data) -> tuple[str, ...] | None:
     frame = as_frame(data)
-    named = frame is not None and any(isinstance(label, str) for label in frame.columns)
-    return tuple(map(str, frame.columns)) if frame is not None and named else None
+    labels = () if frame is None else frame.columns
+    return tuple(map(str, labels)) if any(isinstance(label, str) for label in labels) else None
 
 
 def count_rows(data: Data) -> int:
@@ -64,9 +64,10 @@ def take_rows(data: Data, rows: IntArray) -> Data:
         return None
     if isinstance(data, list | tuple):
         return [data[row] for row in rows]
-    if hasattr(data, "take") and not isinstance(data, np.ndarray):
-        return data.take(rows)
-    return data[rows]
+    if isinstance(data, np.ndarray):
+        # `take` is faster, but would first copy all of an array that is not in row order.
+        return data.take(rows, axis=0) if data.flags.c_contiguous else data[rows]
+    return data.take(rows) if hasattr(data, "take") else data[rows]
 
 
 def _is_sized(data: Data) -> bool:

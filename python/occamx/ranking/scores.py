@@ -70,7 +70,7 @@ def judge(
 ) -> Ranking:
     """The ranking of finite `scores`, followed by the `dropped`. Its flags are not yet raised.
 
-    `dof` has paired estimates of the degrees of freedom of candidates that share the pick's size.
+    `dof` orders candidates of the pick's size: one exact value each, or paired estimates.
     """
     flags = _failure_flags(dropped)
     if not scores:
@@ -107,7 +107,6 @@ def judge(
                 gap_se=float(gaps.gap_se[row]),
                 tolerance=float(gaps.tolerance[row]),
                 complexity=sizes[name],
-                dof=float(dof[name].mean()) if name in dof else nan,
                 stability=float(shares[row]),
             )
         )

@@ -86,7 +86,9 @@ class Timeline(Result):
 
 
 def _readable(times: NDArray[Any]) -> NDArray[Any]:
-    """Dates lose a time of day that is always midnight."""
+    """In units that every dataframe takes; dates lose a time of day that is always midnight."""
     if times.dtype.kind == "M" and (times == (days := times.astype("datetime64[D]"))).all():
         return days
+    if times.dtype.kind in "Mm":
+        return times.astype(np.promote_types(times.dtype, f"{times.dtype.kind}8[ms]"))
     return times

@@ -34,15 +34,7 @@ def plot_ranking(ax: Axes | None, ranking: Ranking) -> Axes:
         ax.set_title("No model meets the requirements")
         return ax
     scored = [row for row in ranking.candidates if row.verdict in _STYLES]
-    by_dof = all(row.dof >= 0 for row in scored)  # then the sizes are all equal
-    sizes = np.array([row.dof if by_dof else row.complexity for row in scored])
-    if by_dof:
-        ax.set_xlabel("effective degrees of freedom")
-    if sizes.min() > 0 and sizes.max() > 30 * sizes.min():
-        ax.set_xscale("log")
-    elif (sizes == sizes.round()).all():
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-
+    sizes = _lay_out_sizes(ax, scored)
     _draw_tolerance(ax, scored, sizes, ranking[ranking.top].score)
     for verdict, (colour, marker, area) in _STYLES.items():
         if rows := [index for index, row in enumerate(scored) if row.verdict == verdict]:
@@ -82,10 +74,23 @@ def plot_shift(
         if rows.any():
             ax.barh(places[rows], distances[rows], color=colour, label=label)
     ax.set_yticks(places, [literal(name) for name in names])
-    ax.yaxis.set_inverted(True)
+    ax.set_ylim(max(len(names), 6) - 0.3, -0.7)
     ax.set(xlabel="distance between old and new rows (0 to 1)", title="Shift by column")
     ax.legend(frameon=False)
     return ax
+
+
+def _lay_out_sizes(ax: Axes, scored: list[Candidate]) -> FloatArray:
+    """Where each candidate goes along x. If all are of one size, they stand in their order."""
+    sizes = np.array([row.complexity for row in scored], dtype=np.float64)
+    if len(sizes) > 1 and np.ptp(sizes) == 0:
+        ax.set(xticks=[], xlabel=f"simplest first ({ax.get_xlabel()}: {sizes[0]:,.7g} each)")
+        return np.arange(len(sizes), dtype=np.float64)
+    if sizes.min() > 0 and sizes.max() > 30 * sizes.min():
+        ax.set_xscale("log")
+    elif (sizes == sizes.round()).all():
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return sizes
 
 
 def _draw_tolerance(ax: Axes, scored: list[Candidate], sizes: FloatArray, top: float) -> None:
@@ -94,7 +99,7 @@ def _draw_tolerance(ax: Axes, scored: list[Candidate], sizes: FloatArray, top: f
     ax.axhspan(top - tolerances.max(), top, color=GREEN, alpha=0.12, lw=0, label="tolerance band")
     ax.axhline(top, color=GREY, linewidth=0.8)
     if ((tolerances > 0) & (tolerances < tolerances.max())).any():
-        ax.vlines(sizes, top - tolerances, top, GREEN, alpha=0.5, lw=3, label="own tolerance")
+        ax.vlines(sizes, top - tolerances, top, GREEN, alpha=0.3, lw=3, label="own tolerance")
 
 
 def _label_points(ax: Axes, points: Sequence[tuple[Hashable, float, float]]) -> None:

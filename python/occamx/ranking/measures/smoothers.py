@@ -14,15 +14,20 @@ from occamx.ranking.measures.counts import size_of
 # Beyond these, a few refits cost less than the closed form.
 _MAX_SPARSE_CELLS = 10_000_000
 _MAX_LOGISTIC_COEFFICIENTS = 2000
+_BLOCK_ROWS = 4096
 
 
 def closed_form(model: Any, X: Data) -> float | None:
     """None if there is none."""
-    if not is_known(model) or (rule := _RULES.get(type(model).__name__)) is None:
+    if not has_closed_form(model):
         return None
     if hasattr(X, "toarray") and np.prod(X.shape) > _MAX_SPARSE_CELLS:
         return None
-    return rule(model, X)
+    return _RULES[type(model).__name__](model, X)
+
+
+def has_closed_form(model: Any) -> bool:
+    return is_known(model) and type(model).__name__ in _RULES
 
 
 def is_known(model: Any) -> bool:
@@ -30,30 +35,38 @@ def is_known(model: Any) -> bool:
     return type(model).__module__.partition(".")[0] in ("sklearn", "occamx")
 
 
-def _matrix(X: Data) -> FloatArray:
-    return as_table(X.toarray() if hasattr(X, "toarray") else X, "X").values
+def _matrix(X: Data, *, centre: bool = False) -> FloatArray:
+    matrix = as_table(X.toarray() if hasattr(X, "toarray") else X, "X").values
+    if centre:
+        matrix = matrix - matrix[0]  # exactly zero in a constant column, unlike its mean
+        matrix -= np.ones(len(matrix)) @ matrix / len(matrix)
+    return matrix
 
 
-def _ridge_trace(X: FloatArray, penalty: float, intercept: bool) -> float:
-    if intercept:
-        X = X - X[0]  # exactly zero in a constant column, which its mean alone may not leave
-        X -= X.mean(axis=0)
+def _trace(information: FloatArray, penalty: FloatArray | float) -> float:
+    """Of the hat matrix under a diagonal penalty, whatever the scales of the columns."""
+    # The small extra penalty settles the directions that the data leave free.
+    penalised = information + np.diag(penalty + 1e-10 * information.diagonal())
+    scale = 1 / np.sqrt(penalised.diagonal())
+    scales = np.outer(scale, scale)
+    return float(np.trace(np.linalg.solve(penalised * scales, information * scales)))
+
+
+def _ridge_trace(X: FloatArray, penalty: float) -> float:
     if X.shape[1] == 0:
-        return float(intercept)
+        return 0.0
     if penalty == 0:
         norms = np.linalg.norm(X, axis=0)
-        return float(intercept + np.linalg.matrix_rank(X / np.where(norms > 0, norms, 1)))
-    squares = linalg.svdvals(X, check_finite=False) ** 2
-    return float(intercept + np.sum(squares / (squares + penalty)))
+        return float(np.linalg.matrix_rank(X / np.where(norms > 0, norms, 1)))
+    return _trace(X.T @ X if len(X) > X.shape[1] else X @ X.T, penalty)
 
 
 def _penalised(model: Any, X: Data, penalty: Any) -> float:
     """A ridge on the columns in use, which covers the lasso too; summed over the targets."""
-    matrix, used = _matrix(X), np.atleast_2d(model.coef_) != 0
-    penalties = np.broadcast_to(penalty, len(used))
+    matrix, used = _matrix(X, centre=model.fit_intercept), np.atleast_2d(model.coef_) != 0
     return sum(
-        _ridge_trace(matrix[:, columns], own, model.fit_intercept)
-        for columns, own in zip(used, penalties, strict=True)
+        model.fit_intercept + _ridge_trace(matrix if columns.all() else matrix[:, columns], own)
+        for columns, own in zip(used, np.broadcast_to(penalty, len(used)), strict=True)
     )
 
 
@@ -67,27 +80,28 @@ def _elastic_net(model: Any, X: Data) -> float:
     return _penalised(model, X, X.shape[0] * _setting(model, "alpha") * ridge_share)
 
 
+def _information(design: FloatArray, shares: FloatArray) -> Any:
+    weighted = (shares[:, :, np.newaxis] * design[:, np.newaxis]).reshape(len(design), -1)
+    blocks = [design.T @ block for block in np.hsplit(weighted, shares.shape[1])]
+    return linalg.block_diag(*blocks) - weighted.T @ weighted
+
+
 def _logistic(model: Any, X: Data) -> float | None:
     if not isinstance(model.coef_, np.ndarray) or model.coef_.size > _MAX_LOGISTIC_COEFFICIENTS:
         return None
     shares = model.predict_proba(X)[:, -len(model.coef_) :]
-    design = _matrix(X)
-    if model.fit_intercept:
-        design = design - design.mean(axis=0)
-    design = np.column_stack([design, np.ones(len(design))])
-    weighted = (shares[:, :, np.newaxis] * design[:, np.newaxis]).reshape(len(design), -1)
-    blocks = [design.T @ block for block in np.hsplit(weighted, shares.shape[1])]
-    information = linalg.block_diag(*blocks) - weighted.T @ weighted
+    design = np.column_stack([_matrix(X, centre=model.fit_intercept), np.ones(len(shares))])
+    information: Any = sum(
+        _information(design[start : start + _BLOCK_ROWS], shares[start : start + _BLOCK_ROWS])
+        for start in range(0, len(design), _BLOCK_ROWS)
+    )
 
     named = {"l1": 0.0, "l2": 1.0, None: 0.0}
     ridge_share = named.get(getattr(model, "penalty", ""), 1 - (model.l1_ratio or 0))
     penalty = np.tile([ridge_share / model.C] * model.coef_.shape[1] + [0], len(model.coef_))
     used = np.column_stack([model.coef_ != 0, [model.fit_intercept] * len(model.coef_)]).ravel()
     used &= information.diagonal() > 0
-    information = information[np.ix_(used, used)]
-    # The small extra penalty settles the directions in which the class shares do not move.
-    penalised = information + np.diag(penalty[used] + 1e-9 * information.diagonal())
-    return float(np.trace(np.linalg.solve(penalised, information)))
+    return _trace(information[np.ix_(used, used)], penalty[used])
 
 
 def _kernel_ridge(model: Any, X: Data) -> float:
@@ -107,9 +121,9 @@ def _gaussian_process(model: Any, X: Data) -> float:
 
 
 def _neighbours(model: Any, X: Data) -> float | None:
-    if model.weights != "uniform":
-        return None
     classes = getattr(model, "classes_", None)
+    if model.weights != "uniform" or isinstance(classes, list):
+        return None
     outputs = model.predict(X[:1]).size if classes is None else len(classes) - 1
     return float(model.n_samples_fit_ / model.n_neighbors * outputs)
 
