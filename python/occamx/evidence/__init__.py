@@ -19,7 +19,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from occamx.evidence.comparing import compare
     from occamx.evidence.comparison import Comparison
+    from occamx.evidence.exact import bernoulli, categorical, linear, poisson
     from occamx.evidence.result import Evidence
 else:
     __getattr__, __dir__ = lazy_exports(

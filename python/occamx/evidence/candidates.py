@@ -16,7 +16,7 @@ _VERBAL_SCALE = ((150, "very strong"), (20, "strong"), (3, "positive"))
 class Candidate(NamedTuple):
     """One model of a comparison. What is not known of it is None."""
 
-    name: Hashable
+    name: Any
     criterion: float = math.nan
     """log Z, where higher is better, or a criterion such as BIC, where lower is."""
     log_likelihood: float | None = None

@@ -55,13 +55,15 @@ class Comparison(Result):
         prior: Mapping[Any, float] | None = None,
         log_weights: Sequence[float] | None = None,
         flags: Sequence[str] = (),
+        warn_of_all: bool = False,
         **fields: Any,
     ) -> Self:
         """Weigh the candidates, pick the best and warn of what is doubtful.
 
         A model weighs exp(criterion) by "evidence" and otherwise exp(-criterion / 2), unless
         `log_weights` says differently. The flags of the best model, and of any whose evidence is
-        in doubt, join `flags`; the rest only show in the table. `fields` are a subclass's own.
+        in doubt, join `flags`; the rest only show in the table, unless `warn_of_all`. `fields` are
+        a subclass's own.
         """
         if log_weights is None:
             factor = 1.0 if by == "evidence" else -0.5
@@ -84,7 +86,7 @@ class Comparison(Result):
             for rival, score in zip(candidates, scores, strict=True)
             if rival is not best and scores[top] - score <= 2 * math.hypot(best.error, rival.error)
         ]
-        all_flags = (*flags, *_doubts(candidates, best, rivals))
+        all_flags = (*flags, *_doubts(candidates, best, rivals, warn_of_all))
         warn(*all_flags)
         return cls(
             candidates=tuple(
@@ -209,14 +211,14 @@ class Comparison(Result):
             return verdict
         rival, factor = repr(rest[0].name), self._log_bayes_factor(best, rest[0])
         if not factor and not factor.error:
-            return f"{verdict} It ties with {rival}."
+            return f"{verdict}\nIt ties with {rival}."
         figure = "log Bayes factor" if self.by in ("evidence", "bic") else "log weight ratio"
         figure += f" {factor:.2f}" + (f" ± {factor.error:.2g}" if factor.error else "")
         if self.too_close:
-            return f"Too close to call ({figure} against {rival}). {verdict}"
+            return f"Too close to call ({figure} against {rival}).\n{verdict}"
         if factor < 0:
-            return f"{verdict} It leads through its prior: the data favour {rival} ({figure})."
-        return f"{verdict} The evidence against {rival} is {factor.strength} ({figure})."
+            return f"{verdict}\nIt leads through its prior: the data favour {rival} ({figure})."
+        return f"{verdict}\nThe evidence against {rival} is {factor.strength} ({figure})."
 
     def _columns(self, ranked: Sequence[Candidate]) -> list[Column]:
         """The table's columns, with a row for each of `ranked`."""
@@ -297,10 +299,10 @@ def _size(candidate: Candidate) -> float:
 
 
 def _doubts(
-    candidates: Sequence[Candidate], best: Candidate, rivals: Sequence[Candidate]
+    candidates: Sequence[Candidate], best: Candidate, rivals: Sequence[Candidate], of_all: bool
 ) -> Iterator[str]:
     for candidate in candidates:
-        if candidate is best or candidate.evidence is not None:
+        if candidate.flags and (of_all or candidate is best or candidate.evidence is not None):
             yield from _named_flags(candidate)
     for rival in rivals:
         if best.error or rival.error:

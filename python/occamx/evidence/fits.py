@@ -14,6 +14,7 @@ Our own models take part through up to three methods:
 
 from __future__ import annotations
 
+import math
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamx._types import FloatArray
+
+EXACT_FIT = "exact fit: its residuals are rounding errors, so the simplest such model wins"
+PENALISED = "it is penalised, so it has no AIC or BIC: use ox.rank, or refit with no penalty"
 
 _CELLS_PER_BLOCK = 1 << 16
 
@@ -71,6 +75,11 @@ class Likelihood:
     degenerate: bool = False
     """A degenerate fit, such as a collapsed mixture, cannot win."""
     flags: tuple[str, ...] = ()
+
+
+def gaussian_log_likelihood(rss: float, size: float) -> float:
+    """At the best variance, for a residual sum of squares above zero."""
+    return -size / 2 * (math.log(2 * math.pi * rss / size) + 1)
 
 
 def _checksum(values: NDArray[Any]) -> int:

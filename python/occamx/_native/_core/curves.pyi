@@ -1,0 +1,25 @@
+from typing import TypeAlias
+
+from occamx._native._core import Workers
+from occamx._types import FloatArray
+
+_Basis: TypeAlias = tuple[int, float, FloatArray, FloatArray]  # size, period, nodes, scales
+
+def choose_nodes(x: FloatArray, degree: int, workers: Workers) -> tuple[FloatArray, FloatArray]: ...
+def factorise(
+    basis: _Basis, x: FloatArray, y: FloatArray, workers: Workers
+) -> tuple[FloatArray, float, float, FloatArray]:
+    """The triangle r, the shift and unit of y, and the residual sums of squares."""
+
+def leave_one_out(
+    basis: _Basis,
+    r: FloatArray,
+    shift: float,
+    unit: float,
+    x: FloatArray,
+    y: FloatArray,
+    workers: Workers,
+) -> FloatArray: ...
+def predict(
+    basis: _Basis, coefficients: FloatArray, root: FloatArray, x: FloatArray, workers: Workers
+) -> tuple[FloatArray, FloatArray]: ...

@@ -1,0 +1,198 @@
+#include "kernels/curves/least_squares.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "kernels/simd.hpp"
+
+namespace occamx::curves {
+namespace {
+
+constexpr Index kPanel = 128;  // rows worked on at once
+constexpr Index kRowsPerBlock = 64 * kPanel;
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+
+using Buffer = std::vector<double>;
+using Column = std::array<double, kPanel>;
+
+double dot(const double* a, const double* b) {
+  constexpr int kLanes = simd::kLanes<double>;
+  simd::Doubles sums[4] = {};
+  for (Index i = 0; i < kPanel; i += 4 * kLanes) {
+    for (int k = 0; k < 4; ++k) {
+      sums[k] += simd::load(a + i + k * kLanes) * simd::load(b + i + k * kLanes);
+    }
+  }
+  return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+void add_multiple(double* __restrict target, double factor, const double* __restrict source) {
+  for (Index i = 0; i < kPanel; ++i) target[i] += factor * source[i];
+}
+
+/// Folds a column-major panel into the triangle `r` by Householder reflections, destroying it.
+void absorb(Buffer& r, Index width, double* panel) {
+  for (Index j = 0; j < width; ++j) {
+    const double* pivot = panel + j * kPanel;
+    const double squares = dot(pivot, pivot);
+    if (squares < 1e-200) continue;
+    double* row = &r[j * width];
+    const double diagonal = -std::copysign(std::sqrt(row[j] * row[j] + squares), row[j]);
+    const double head = row[j] - diagonal;
+    const double scale = 1 / (diagonal * head);
+    row[j] = diagonal;
+    for (Index k = j + 1; k < width; ++k) {
+      const double factor = (head * row[k] + dot(pivot, panel + k * kPanel)) * scale;
+      row[k] += factor * head;
+      add_multiple(panel + k * kPanel, factor, pivot);
+    }
+  }
+}
+
+void absorb_triangle(Buffer& r, Index width, const Buffer& other, Workers& workers) {
+  Buffer panel(width * kPanel);
+  for (Index first = 0; first < width; first += kPanel) {
+    workers.checkpoint();
+    for (Index k = 0; k < width; ++k) {
+      for (Index i = 0; i < kPanel; ++i) {
+        panel[k * kPanel + i] = first + i < width ? other[(first + i) * width + k] : 0;
+      }
+    }
+    absorb(r, width, panel.data());
+  }
+}
+
+/// Calls `use(panel, first row, rows)` along one block. A panel holds the terms and a spare column,
+/// and is zero below the last row.
+template <class Use>
+void for_each_panel(const Basis& basis, std::span<const double> x, Index block, Workers& workers,
+                    Use use) {
+  Buffer panel((basis.size + 1) * kPanel);
+  const Index end = std::min<Index>(x.size(), (block + 1) * kRowsPerBlock);
+  for (Index first = block * kRowsPerBlock; first < end; first += kPanel) {
+    workers.checkpoint();
+    const Index rows = std::min(kPanel, end - first);
+    if (rows < kPanel) std::ranges::fill(panel, 0.0);
+    basis.evaluate(x.subspan(first, rows), panel.data(), kPanel);
+    use(panel.data(), first, rows);
+  }
+}
+
+Index block_count(std::span<const double> x) { return ceil_div(std::ssize(x), kRowsPerBlock); }
+
+double nanoseconds(const Basis& basis, std::span<const double> x) {
+  return x.size() * (5 + 0.1 * basis.size * basis.size);
+}
+
+struct Range {
+  double middle, half_width;
+
+  explicit Range(std::span<const double> values) {
+    double least = values[0], most = values[0];
+#pragma omp simd reduction(min : least) reduction(max : most)
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      least = least < values[i] ? least : values[i];
+      most = most > values[i] ? most : values[i];
+    }
+    middle = least / 2 + most / 2;
+    half_width = most / 2 - least / 2;
+  }
+
+  /// The rounding of a value, as a share of the half width. It is capped, because large values
+  /// that lie close together are more often whole numbers than rounded ones.
+  double rounding(double cap) const {
+    return half_width > 0 ? std::min(kEpsilon * std::abs(middle) / half_width, cap) : 0;
+  }
+};
+
+}  // namespace
+
+Factor factorise(const Basis& basis, std::span<const double> x, std::span<const double> y,
+                 Workers& workers) {
+  const Index size = basis.size, width = size + 1;
+  const Range range(y);
+  Factor factor{{}, range.middle, range.half_width > 0 ? range.half_width : 1, Buffer(size)};
+
+  std::vector<Buffer> triangles(workers.threads());
+  const auto factorise_block = [&](Index block, int worker) {
+    triangles[worker].assign(width * width, 0.0);
+    for_each_panel(basis, x, block, workers, [&](double* panel, Index first, Index rows) {
+      const double shift = factor.shift, unit = factor.unit;
+      for (Index i = 0; i < rows; ++i) panel[size * kPanel + i] = (y[first + i] - shift) / unit;
+      absorb(triangles[worker], width, panel);
+    });
+  };
+  workers.reduce(block_count(x), nanoseconds(basis, x), factorise_block, [&](Index block, int w) {
+    block == 0 ? factor.r.swap(triangles[w])
+               : absorb_triangle(factor.r, width, triangles[w], workers);
+  });
+
+  // A harmonic turns an error in x into a larger one the higher it is.
+  const double turns = basis.period > 0 ? Range(x).half_width / basis.period : 0;
+  const double gain = 2 + std::min(turns * size, 1e4);
+  const double noise = 2 * range.rounding(1e-4) + gain * (Range(x).rounding(1e-8) + 16 * kEpsilon);
+  double rss = 0;
+  for (Index k = size; k > 0; --k) {
+    rss += std::pow(factor.r[k * width + size], 2);
+    factor.rss[k - 1] = rss <= noise * noise * x.size() ? 0 : rss;
+  }
+  return factor;
+}
+
+std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, double shift,
+                                  double unit, std::span<const double> x, std::span<const double> y,
+                                  Workers& workers) {
+  const Index size = basis.size;
+  std::vector<Buffer> sums(workers.threads());
+  const auto sum_block = [&](Index block, int worker) {
+    sums[worker].assign(size, 0.0);
+    for_each_panel(basis, x, block, workers, [&](double* panel, Index first, Index rows) {
+      Column residual{}, slack, error;  // slack is one minus the leverage
+      for (Index i = 0; i < rows; ++i) residual[i] = (y[first + i] - shift) / unit;
+      slack.fill(1);
+      for (Index k = 0; k < size; ++k) {
+        double* q = panel + k * kPanel;
+        for (Index j = 0; j < k; ++j) add_multiple(q, -r(j, k), panel + j * kPanel);
+        const double inverse = 1 / r(k, k), coefficient = r(k, r.cols - 1);
+        for (Index i = 0; i < kPanel; ++i) {
+          q[i] *= inverse;
+          residual[i] -= coefficient * q[i];
+          slack[i] -= q[i] * q[i];
+          error[i] = slack[i] > 1e-12 ? residual[i] / slack[i] : HUGE_VAL;
+        }
+        sums[worker][k] += dot(error.data(), error.data());
+      }
+    });
+  };
+  Buffer errors(size);
+  workers.reduce(block_count(x), nanoseconds(basis, x), sum_block, [&](Index, int worker) {
+    for (Index k = 0; k < size; ++k) errors[k] += sums[worker][k] / x.size();
+  });
+  return errors;
+}
+
+void predict(const Basis& basis, std::span<const double> coefficients, Matrix<const double> root,
+             std::span<const double> x, std::span<double> mean, std::span<double> spread,
+             Workers& workers) {
+  workers.for_each(block_count(x), nanoseconds(basis, x), [&](Index block, int) {
+    for_each_panel(basis, x, block, workers, [&](const double* panel, Index first, Index rows) {
+      const auto combine = [&](auto weight) {
+        Column sum{};
+        for (Index k = 0; k < basis.size; ++k) {
+          if (weight(k) != 0) add_multiple(sum.data(), weight(k), panel + k * kPanel);
+        }
+        return sum;
+      };
+      std::copy_n(combine([&](Index k) { return coefficients[k]; }).begin(), rows, &mean[first]);
+      std::fill_n(&spread[first], rows, 0.0);
+      for (Index j = 0; j < root.cols; ++j) {
+        const Column part = combine([&](Index k) { return root(k, j); });
+        for (Index i = 0; i < rows; ++i) spread[first + i] += part[i] * part[i];
+      }
+    });
+  });
+}
+
+}  // namespace occamx::curves

@@ -1,0 +1,26 @@
+"""A fitted curve through its data."""
+
+from occamx._report.plots import BLUE, GREY, Axes, get_axes
+from occamx._types import FloatArray
+
+
+def fit(
+    x: FloatArray,
+    y: FloatArray,
+    grid: FloatArray,
+    mean: FloatArray,
+    sd: FloatArray,
+    label: str,
+    ax: Axes | None,
+) -> Axes:
+    ax = get_axes(ax)
+    ax.plot(x, y, "o", color=GREY, markersize=4 if len(x) < 200 else 1.5, label="data")
+    ax.plot(grid, mean, color=BLUE, linewidth=2, label=label)
+    band = (mean - 2 * sd, mean + 2 * sd)
+    ax.fill_between(grid, *band, color=BLUE, alpha=0.15, linewidth=0, label="new data, ± 2 sd")
+    if span := y.max() - y.min():  # a wild fit must not flatten the data
+        low, high = ax.get_ylim()
+        ax.set_ylim(max(low, y.min() - span), min(high, y.max() + span))
+    ax.set(xlabel="x", ylabel="y")
+    ax.legend(frameon=False)
+    return ax

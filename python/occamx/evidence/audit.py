@@ -1,0 +1,67 @@
+"""Checks another library's linear fit against its design: its rank, and whether it is the best."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from occamx._types import FloatArray
+
+EPSILON = 2.0**-52
+DROPPED_COLUMNS = "not the least-squares fit: its solver dropped badly scaled columns"
+
+
+class Whitener:
+    """Maps rows to coordinates in which the weighted design is orthonormal, whatever its units."""
+
+    def __init__(
+        self, values: FloatArray, weights: FloatArray, intercept: bool, epsilon: float = EPSILON
+    ) -> None:
+        self._intercept = intercept
+        self._centre = values[weights.argmax()] * intercept
+        triangle = np.linalg.qr(self._shift(values) * np.sqrt(weights)[:, np.newaxis], mode="r")
+        norms = np.linalg.norm(triangle, axis=0)
+        norms[norms == 0] = 1
+        _, sizes, axes = np.linalg.svd(triangle / norms, full_matrices=False)
+        kept = sizes > sizes[0] * max(16 * epsilon, EPSILON * max(len(values), 500))
+        self.rank = int(kept.sum())
+        self._matrix = (axes[kept] / norms).T / sizes[kept]
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        whitened: FloatArray = self._shift(values) @ self._matrix
+        return whitened
+
+    def _shift(self, values: FloatArray) -> FloatArray:
+        return np.column_stack([values - self._centre, np.full(len(values), self._intercept)])
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What the residuals of a supposed least-squares fit reveal."""
+
+    exact: bool
+    """The best fit leaves only rounding."""
+    excess: float
+    """Twice the log-likelihood that the best fit would gain; 0 if rounding explains it."""
+
+    @classmethod
+    def audit(
+        cls,
+        whitened: FloatArray,
+        residuals: FloatArray,
+        magnitudes: FloatArray,
+        weights: FloatArray,
+        epsilon: float = EPSILON,
+    ) -> Residuals:
+        """`magnitudes` are, row by row, the total size of the terms that sum to the residual."""
+        removable = (weights * residuals) @ whitened
+        least = float(weights @ np.square(residuals - whitened @ removable))
+        size = math.sqrt(weights @ np.square(magnitudes))
+        exact = math.sqrt(least) <= 4 * epsilon * size
+        # A solver's own error grows with the condition of the design.
+        if np.linalg.norm(removable) <= (math.sqrt(epsilon) if exact else 16 * epsilon) * size:
+            return cls(exact, 0.0)
+        excess = math.inf if exact else weights.sum() * (removable @ removable) / least
+        return cls(False, float(excess))

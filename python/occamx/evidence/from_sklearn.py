@@ -1,0 +1,265 @@
+"""Computes the likelihood of a scikit-learn fit, which keeps neither that nor its data.
+
+So each fit is checked to be the maximum for the data given, which catches one made on other rows.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn import linear_model
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin, VarianceThreshold
+from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from occamx._convert import as_counts, as_frame, as_table, as_vector, as_weights
+from occamx._native import core
+from occamx._types import Data, FloatArray
+from occamx.evidence.audit import DROPPED_COLUMNS, Residuals, Whitener
+from occamx.evidence.fits import (
+    EXACT_FIT,
+    PENALISED,
+    Likelihood,
+    Sample,
+    gaussian_log_likelihood,
+)
+
+_LEAST_SQUARES = (linear_model.LinearRegression, linear_model.Ridge, linear_model.ElasticNet)
+_OTHER_ROWS = (
+    "it is not the best fit to this data: it was fitted to different rows, targets or weights"
+)
+
+
+def adapt(model: Any, X: Data, y: Data, weights: FloatArray | None) -> _Fit:
+    """A stand-in for `model` that speaks the protocol of `occamx.evidence.fits`."""
+    last = model[-1] if isinstance(model, Pipeline) else model
+    _check_supported(last)
+    check_is_fitted(last)
+    fit: _Fit
+    if hasattr(last, "_likelihood"):
+        fit = (_Classifier if hasattr(last, "classes_") else _Ours)(model, last._likelihood())
+    elif X is None or (y is None and not isinstance(last, GaussianMixture)):
+        raise ValueError("scikit-learn keeps no data, so pass the X and y that it was fitted to")
+    else:
+        inputs = _inputs(model, X)
+        if isinstance(last, GaussianMixture):
+            fit = _Fit(model, _mixture(last, inputs, weights))
+        elif isinstance(last, linear_model.LogisticRegression):
+            fit = _Classifier(model, _logistic(last, _Design(last, inputs, weights), y))
+        else:
+            read = _least_squares if isinstance(last, _LEAST_SQUARES) else _poisson
+            fit = _Regressor(model, *read(last, _Design(last, inputs, weights), y))
+    if isinstance(model, Pipeline) and any(map(_reads_target, model[:-1].named_steps.values())):
+        flag = "uncounted parameters: an earlier step of its pipeline learns from the target"
+        fit = replace(fit, likelihood=replace(fit.likelihood, flags=(*fit.likelihood.flags, flag)))
+    return fit
+
+
+@dataclass(frozen=True)
+class _Fit:
+    model: Any
+    likelihood: Likelihood
+
+    def _likelihood(self) -> Likelihood:
+        return self.likelihood
+
+
+class _Ours(_Fit):
+    """A pipeline that ends in one of our estimators."""
+
+    def _predictive(self, X: Data) -> Any:
+        return self.model[-1]._predictive(_inputs(self.model, X))
+
+
+class _Classifier(_Fit):
+    @property
+    def classes_(self) -> Any:
+        return self.model.classes_
+
+    def predict_proba(self, X: Data) -> Any:
+        return self.model.predict_proba(_own_columns(self.model, X))
+
+
+@dataclass(frozen=True)
+class _Regressor(_Fit):
+    whitener: Whitener
+    noise: float | None
+    """The residual variance, or None for Poisson counts."""
+
+    def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
+        mean = np.ravel(self.model.predict(_own_columns(self.model, X)))
+        leverage = np.square(self.whitener(_numbers(_inputs(self.model, X)))).sum(axis=1)
+        if self.noise is None:
+            return mean, mean + mean**2 * leverage
+        return mean, self.noise * (1 + leverage)
+
+
+class _Design:
+    """What a linear model was fitted to, and its linear predictor there."""
+
+    def __init__(self, model: Any, inputs: Data, weights: FloatArray | None) -> None:
+        self.values = _numbers(inputs, model.n_features_in_)
+        given = as_weights(weights, len(self.values))
+        self.weights = np.ones(len(self.values)) if given is None else given
+        self.intercept = bool(model.fit_intercept)
+        self.epsilon = float(np.finfo(model.coef_.dtype).eps)
+        slopes = np.atleast_2d(model.coef_).T
+        self.linear = self.values @ slopes + model.intercept_
+        self.magnitude = np.abs(self.values) @ np.abs(slopes) + np.abs(model.intercept_)
+
+    def whitener(self, weights: FloatArray) -> Whitener:
+        return Whitener(self.values, weights, self.intercept, self.epsilon)
+
+
+def _check_supported(model: Any) -> None:
+    if hasattr(model, "_likelihood") or isinstance(model, GaussianMixture):
+        return
+    if isinstance(model, linear_model.LogisticRegression):
+        # Older versions say penalty=None. A huge C is the customary stand-in for none.
+        penalised = getattr(model, "penalty", "l2") is not None and getattr(model, "C", 1) < 1e8
+        if penalised or model.class_weight is not None:
+            raise ValueError(f"{PENALISED} (C=np.inf, and no class_weight)")
+    elif isinstance(model, (*_LEAST_SQUARES, linear_model.PoissonRegressor)):
+        if np.any(getattr(model, "alpha", 0)) or getattr(model, "positive", False):
+            raise ValueError(f"{PENALISED} (alpha=0, and no constraint)")
+    elif type(model).__name__.startswith(("Ridge", "Lasso", "ElasticNet", "Bayesian")):
+        raise ValueError(PENALISED)
+    else:
+        raise TypeError(f"{type(model).__name__} has no likelihood to compare: use ox.rank")
+
+
+def _reads_target(step: Any) -> bool:
+    if isinstance(step, SelectorMixin):
+        return not isinstance(step, VarianceThreshold)
+    return isinstance(step, BaseEstimator) and bool(get_tags(step).target_tags.required)
+
+
+def _own_columns(model: Any, X: Data) -> Data:
+    names, frame = getattr(model, "feature_names_in_", None), as_frame(X)
+    if names is None or frame is None:
+        return X
+    if missing := [name for name in names if name not in frame.columns]:
+        raise ValueError(f"X lacks the columns {missing}")
+    return frame.select(list(names)).to_native()
+
+
+def _inputs(model: Any, X: Data) -> Data:
+    """What the last step of a pipeline sees."""
+    X = _own_columns(model, X)
+    return model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
+
+
+def _numbers(inputs: Data, width: int | None = None) -> FloatArray:
+    dense = inputs.toarray() if hasattr(inputs, "toarray") else inputs
+    return as_table(dense, "X", columns=width).values
+
+
+def _least_squares(model: Any, design: _Design, y: Data) -> tuple[Likelihood, Whitener, float]:
+    if design.linear.shape[1] != 1:
+        raise ValueError("it has several targets, but compare takes one")
+    y, weights = as_vector(y, "y", length=len(design.values)), design.weights
+    whitener, sample = design.whitener(weights), Sample.of(y, weights)
+    residuals, magnitudes = y - design.linear[:, 0], design.magnitude[:, 0] + np.abs(y)
+    audit = Residuals.audit(whitener(design.values), residuals, magnitudes, weights, design.epsilon)
+    # The other models' solvers are iterative, and stop a little short.
+    wrong = audit.excess > (1e-6 if isinstance(model, linear_model.LinearRegression) else 0.02)
+    if wrong and getattr(model, "rank_", math.inf) >= whitener.rank - design.intercept:
+        raise ValueError(_OTHER_ROWS)
+    rss, spare = float(weights @ residuals**2), sample.size - whitener.rank
+    value = math.inf if audit.exact else gaussian_log_likelihood(rss, sample.size)
+    flags = (EXACT_FIT,) * audit.exact + (DROPPED_COLUMNS,) * wrong
+    likelihood = Likelihood(value, whitener.rank + 1, sample, False, degenerate=wrong, flags=flags)
+    return likelihood, whitener, rss / spare if spare > 0 else math.inf
+
+
+def _poisson(model: Any, design: _Design, y: Data) -> tuple[Likelihood, Whitener, None]:
+    y, weights = as_counts(y, "y", length=len(design.values)), design.weights
+    mean = np.exp(design.linear[:, 0])
+    whitener, sample = design.whitener(weights * mean), Sample.of(y, weights)
+    shortfall = np.square((weights * (y - mean)) @ whitener(design.values)).sum() / 2
+    value = float(weights @ core.counts.log_poisson(y, mean))
+    flags = _check_maximum(model, shortfall, sample)
+    return Likelihood(value, whitener.rank, sample, True, flags=flags), whitener, None
+
+
+def _logistic(model: Any, design: _Design, y: Data) -> Likelihood:
+    labels, weights, linear = np.ravel(y), design.weights, design.linear
+    if len(labels) != len(linear):
+        raise ValueError(f"y has {len(labels)} values, but {len(linear)} were expected")
+    observed = labels[:, np.newaxis] == model.classes_
+    if not (known := observed.any(axis=1)).all():
+        raise ValueError(f"y has a class that the model never saw, at row {known.argmin()}")
+    if linear.shape[1] == 1:
+        linear = np.column_stack([np.zeros(len(linear)), linear])
+    logs = log_softmax(linear, axis=1)
+    whitener = design.whitener(weights)
+    sample = Sample.of_classes(observed.argmax(axis=1), weights)
+    if (logs[observed] > -math.log(2))[weights > 0].all():
+        flags: tuple[str, ...] = ("separation: its likelihood has no maximum",)
+    else:
+        shortfall = _newton_gain(whitener(design.values), weights, observed, np.exp(logs))
+        flags = _check_maximum(model, shortfall, sample)
+    count = whitener.rank * (len(model.classes_) - 1)
+    return Likelihood(float(weights @ logs[observed]), count, sample, True, flags=flags)
+
+
+def _newton_gain(
+    design: FloatArray, weights: FloatArray, observed: Any, chances: FloatArray
+) -> float:
+    """The log-likelihood that one more Newton step would gain."""
+    free = range(1, chances.shape[1])
+    gradient = np.concatenate([weights * (observed[:, j] - chances[:, j]) @ design for j in free])
+    curvature = np.block(
+        [
+            [
+                design.T * (weights * chances[:, j] * ((j == k) - chances[:, k])) @ design
+                for k in free
+            ]
+            for j in free
+        ]
+    )
+    return float(gradient @ np.linalg.lstsq(curvature, gradient)[0] / 2)
+
+
+def _check_maximum(model: Any, shortfall: float, sample: Sample) -> tuple[str, ...]:
+    # scikit-learn's tolerance is on the mean gradient, so what it leaves grows with the rows.
+    if shortfall <= 0.02 + 1e-6 * sample.size:
+        return ()
+    if np.max(model.n_iter_) < model.max_iter:
+        raise ValueError(f"{_OTHER_ROWS}, or its tol is too loose")
+    return (f"did not converge: its log-likelihood is about {shortfall:.2g} too low",)
+
+
+def _mixture(model: Any, inputs: Data, weights: FloatArray | None) -> Likelihood:
+    values = _numbers(inputs, model.n_features_in_)
+    sample = Sample.of(values, as_weights(weights, len(values)))
+    # Every M step makes the mixture's mean the data's.
+    centre = values.mean(axis=0)
+    slack = 100 * np.finfo(model.means_.dtype).eps * np.abs(centre) + 1e-5 * values.std(axis=0)
+    if sample.weights is not None or (np.abs(model.weights_ @ model.means_ - centre) > slack).any():
+        raise ValueError(_OTHER_ROWS)
+    components, width = model.means_.shape
+    covariances = np.asarray(model.covariances_)
+    variances, count = covariances, covariances.size
+    if model.covariance_type in ("full", "tied"):
+        variances, count = np.linalg.eigvalsh(covariances), count * (width + 1) // (2 * width)
+    collapsed = bool(variances.min() < 2 * model.reg_covar)
+    flags = {
+        "collapsed: only reg_covar holds up a component's variance": collapsed,
+        "did not converge: its likelihood may be too low": not model.converged_,
+    }
+    return Likelihood(
+        float(model.score_samples(inputs).sum(dtype=np.float64)),
+        count + components * (width + 1) - 1,
+        sample,
+        discrete=False,
+        degenerate=collapsed,
+        flags=tuple(flag for flag, raised in flags.items() if raised),
+    )

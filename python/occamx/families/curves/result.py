@@ -1,0 +1,63 @@
+"""A comparison of curves, which can draw them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from occamx._convert import check_choice
+from occamx._report import Column
+from occamx._types import FloatArray
+from occamx.evidence.candidates import Candidate
+from occamx.evidence.comparison import Comparison
+from occamx.families.curves.decay import DecayingFourierFit
+from occamx.families.curves.fits import CONSTANT_MODEL
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_POINTS_ON_CURVE = 600
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CurveComparison(Comparison):
+    """Polynomials by degree, or Fourier series by order."""
+
+    _named_by: str
+    _points: FloatArray
+    """x and y, or an even share of them, to draw."""
+
+    def plot(self, ax: Axes | None = None, *, kind: str = "fit") -> Axes:
+        """Draw the best "fit" through the data, the "probabilities", or the "occam" factors."""
+        if check_choice(kind, "kind", ("fit", "probabilities", "occam")) != "fit":
+            return super().plot(ax, kind=kind)
+        from occamx._report.plots import curves
+
+        x, y = self._points
+        grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
+        mean, sd = self.model.predict(grid, return_std=True)
+        return curves.fit(x, y, grid, mean, sd, f"{self._named_by} {self.best}", ax)
+
+    def _fit_and_total(self, candidate: Candidate) -> tuple[float, float]:
+        fit, total = super()._fit_and_total(candidate)
+        factor = candidate.model._factor
+        if self.by == "evidence" and factor.rss[0]:
+            # The evidence is relative, so the constant model's fit sets the level.
+            total += factor.log_likelihoods([factor.rss[0]])[0]
+        return fit, total
+
+    def _columns(self, ranked: Sequence[Candidate]) -> list[Column]:
+        columns = super()._columns(ranked)
+        if isinstance(self.model, DecayingFourierFit):
+            effective = [candidate.model.effective_parameters for candidate in ranked]
+            columns.append(Column("effective_parameters", effective, ".1f"))
+        return columns
+
+    def _notes(self) -> list[str]:
+        notes = [f"Models are named by {self._named_by}."]
+        if self.by == "evidence":
+            notes.append(f"log_z is relative to {CONSTANT_MODEL}.")
+        return [" ".join(notes)]

@@ -1,0 +1,254 @@
+"""Choosing the degree of a polynomial and the order of a Fourier series."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from occamx._convert import as_vector, check_choice, check_int, check_number, check_positive
+from occamx._native import core
+from occamx._runtime import ProgressBar, workers
+from occamx._types import Data, FloatArray
+from occamx.evidence.candidates import INFORMATION_CRITERIA, Candidate, information_criterion
+from occamx.evidence.fits import EXACT_FIT, Sample
+from occamx.families.curves.decay import fit_decaying
+from occamx.families.curves.fits import Basis, CurveFit, Factor, FourierFit, PolynomialFit
+from occamx.families.curves.result import CurveComparison
+
+_CRITERIA = ("evidence", *INFORMATION_CRITERIA, "loo")
+_MAX_ORDER = 500
+_MAX_DECAY = 20
+_DEFAULT_DEGREE = 15
+_DEFAULT_ORDER = 20
+_POINTS_TO_DRAW = 2000
+# A harmonic is aliased if no more of it than this is independent of the lower ones.
+_ALIASED = 1e-7
+_NO_NODES = np.empty(0)
+
+
+def select_polynomial(
+    x: Data,
+    y: Data,
+    *,
+    degrees: Iterable[int] | None = None,
+    by: str = "evidence",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> CurveComparison:
+    """Choose the degree of a least-squares polynomial.
+
+    Args:
+        degrees: The candidates, each at most 500. The default is 0 to 15, or to half the number of
+            points if that is less. One that the data cannot determine is marked inapplicable.
+        by: "evidence" (the Zellner-Siow prior, relative to the constant model), "bic", "aic",
+            "aicc", or "loo", the exact mean squared leave-one-out error.
+
+    The names are the degrees. Each model has `.rss`, `.coef` and `.predict`.
+
+    >>> years = 2000 + np.arange(8)
+    >>> c = ox.select_polynomial(years, [1, 3, 2, 5, 4, 7, 6, 9])
+    >>> c.best, round(c[2].model.rss, 6)
+    (1, 6.577381)
+    """
+    by = check_choice(by, "by", _CRITERIA)
+    x, y = _read_points(x, y)
+    top = min(_DEFAULT_DEGREE, len(x) // 2, len(x) - 2)
+    names = list(range(top + 1)) if degrees is None else _read_orders(degrees, "degrees")
+    with ProgressBar("polynomials", progress) as bar:
+        threads = workers(n_jobs, bar)
+        nodes, scales = core.curves.choose_nodes(x, min(max(names), len(x) - 2), threads)
+        factor = _factorise(Basis(len(nodes) + 1, 0.0, nodes, scales), x, y, threads)
+        if degrees is None:
+            names = names[: factor.basis.size]
+        fits = [PolynomialFit(factor, degree + 1) for degree in names]
+        candidates, log_weights = _score(names, fits, by, x, y, threads)
+    if degrees is None and names[-1] == top and top + 4 <= len(x):
+        candidates[-1] = _flag_highest(candidates[-1], "degrees")
+    return CurveComparison.from_candidates(
+        candidates, by, log_weights=log_weights, _named_by="degree", _points=_thin(x, y)
+    )
+
+
+def select_fourier(
+    x: Data,
+    y: Data,
+    *,
+    orders: Iterable[int] | None = None,
+    period: float | None = None,
+    by: str = "evidence",
+    decays: Iterable[float] | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> CurveComparison:
+    """Choose how many harmonics a Fourier series needs, or how fast they should fade.
+
+    Args:
+        orders: The candidates, each at most 500. The default is 0 to 20, or to a quarter of the
+            number of points if that is less. An aliased one is marked inapplicable.
+        period: The default is the span of x plus one average step, which makes a regular grid
+            one whole cycle.
+        by: As for `select_polynomial`.
+        decays: Exponents from 0 to 20, compared by evidence. The prior variance of harmonic k is in
+            proportion to k^-decay. The names are then (order, decay), `orders` defaults to 20
+            alone, and there may be more coefficients than points.
+
+    The names are the orders. Each model has `.rss`, `.coef`, `.period` and `.predict`.
+
+    >>> hours = np.arange(48)
+    >>> y = np.cos(hours * np.pi / 6) + np.random.default_rng(0).normal(0, 0.1, 48)
+    >>> ox.select_fourier(hours, y, period=24).best
+    2
+    """
+    by = check_choice(by, "by", _CRITERIA)
+    x, y = _read_points(x, y)
+    period = _default_period(x) if period is None else check_positive(period, "period")
+    top = min(_DEFAULT_ORDER, len(x) // 4)
+    names = list(range(top + 1)) if orders is None else _read_orders(orders, "orders")
+    with ProgressBar("Fourier series", progress) as bar:
+        threads = workers(n_jobs, bar)
+        if decays is not None:
+            names = [_DEFAULT_ORDER] if orders is None else names
+            return _select_decay(x, y, names, _read_decays(decays, by), period, threads)
+        size = 2 * min(max(names), (len(x) - 2) // 2) + 1
+        factor = _drop_aliased(_factorise(Basis(size, period, _NO_NODES, _NO_NODES), x, y, threads))
+        if orders is None:
+            names = names[: factor.basis.size // 2 + 1]
+        fits = [FourierFit(factor, 2 * order + 1) for order in names]
+        candidates, log_weights = _score(names, fits, by, x, y, threads)
+    if orders is None and names[-1] == top and 2 * top + 5 <= len(x):
+        candidates[-1] = _flag_highest(candidates[-1], "orders")
+    return CurveComparison.from_candidates(
+        candidates, by, log_weights=log_weights, _named_by="order", _points=_thin(x, y)
+    )
+
+
+def _read_points(x: Data, y: Data) -> tuple[FloatArray, FloatArray]:
+    x = as_vector(x, "x")
+    y = as_vector(y, "y", length=len(x))
+    if len(x) < 2:
+        raise ValueError(f"x and y need at least 2 points, got {len(x)}")
+    return x, y
+
+
+def _read_list(given: Any, name: str) -> list[Any]:
+    if not isinstance(given, Iterable):
+        raise TypeError(f"{name} must list the candidates, such as range(6); got {given!r}")
+    if not (values := list(islice(given, 10 * _MAX_ORDER))):
+        raise ValueError(f"{name} is empty")
+    return values
+
+
+def _read_orders(given: Any, name: str) -> list[int]:
+    values = _read_list(given, name)
+    if set(map(type, values)) != {int} or min(values) < 0 or max(values) > _MAX_ORDER:
+        values = [check_int(value, f"each of {name}", maximum=_MAX_ORDER) for value in values]
+    return sorted(set(values))
+
+
+def _read_decays(given: Any, by: str) -> list[float]:
+    if by != "evidence":
+        raise ValueError(f"decays are priors, so only by='evidence' can compare them, not {by!r}")
+    decays = {check_number(d, "each of decays", minimum=0) for d in _read_list(given, "decays")}
+    if max(decays) > _MAX_DECAY:
+        raise ValueError(f"each of decays must be at most {_MAX_DECAY}, got {max(decays):g}")
+    return sorted(decays)
+
+
+def _default_period(x: FloatArray) -> float:
+    distinct = np.unique(x)
+    if len(distinct) < 2:
+        raise ValueError("x is constant, so it suggests no period")
+    return float((distinct[-1] - distinct[0]) / (len(distinct) - 1) * len(distinct))
+
+
+def _factorise(basis: Basis, x: FloatArray, y: FloatArray, threads: core.Workers) -> Factor:
+    return Factor(basis, *core.curves.factorise(basis, x, y, threads), Sample.of(y))
+
+
+def _drop_aliased(factor: Factor) -> Factor:
+    independent = np.abs(np.diag(factor.r)[:-1]) > _ALIASED * math.sqrt(factor.sample.rows)
+    if independent.all():
+        return factor
+    order = (int(independent.argmin()) - 1) // 2
+    return factor._replace(basis=factor.basis._replace(size=2 * order + 1))
+
+
+def _score(
+    names: list[int],
+    fits: Sequence[CurveFit],
+    by: str,
+    x: FloatArray,
+    y: FloatArray,
+    threads: core.Workers,
+) -> tuple[list[Candidate], list[float] | None]:
+    """The candidates, which come in rising order, and their log weights if those are special."""
+    factor = fits[0]._factor
+    basis, r, shift, unit, rss, _ = factor
+    sizes = [fit._size for fit in fits if fit._size <= basis.size]
+    reason = ("too few distinct x values: the data cannot determine it and the noise",)
+    beyond = [Candidate(name, status="inapplicable", flags=reason) for name in names[len(sizes) :]]
+    if not sizes:
+        return beyond, None
+
+    all_rss, log_weights = rss.tolist(), None
+    fit_logs = factor.log_likelihoods([all_rss[size - 1] for size in sizes])
+    if by == "evidence":
+        criteria = factor.log_bayes_factors(sizes)
+    elif by == "loo":
+        errors = core.curves.leave_one_out(basis, r, shift, unit, x, y, threads)
+        errors[(rss[: basis.size] == 0) & np.isfinite(errors)] = 0
+        scaled = errors[np.array(sizes) - 1].tolist()
+        criteria = [error * unit * unit for error in scaled]
+        log_weights = factor.log_likelihoods([len(x) * error for error in scaled])
+        log_weights += [-math.inf] * len(beyond)
+    else:
+        pairs = zip(fit_logs, sizes, strict=True)
+        criteria = [information_criterion(by, fit, size + 1, len(x)) for fit, size in pairs]
+    scored = [
+        Candidate(name, criterion, log, size + 1, fit, "ok", (EXACT_FIT,) * (log == math.inf))
+        for name, criterion, log, size, fit in zip(
+            names, criteria, fit_logs, sizes, fits, strict=False
+        )
+    ]
+    return scored + beyond, log_weights
+
+
+def _flag_highest(candidate: Candidate, name: str) -> Candidate:
+    flag = f"highest tried: pass higher {name} to see whether one does better"
+    return candidate._replace(flags=candidate.flags or (flag,))
+
+
+def _select_decay(
+    x: FloatArray,
+    y: FloatArray,
+    orders: list[int],
+    decays: list[float],
+    period: float,
+    threads: core.Workers,
+) -> CurveComparison:
+    factor = _factorise(Basis(2 * max(orders) + 1, period, _NO_NODES, _NO_NODES), x, y, threads)
+    if factor.rss[0] == 0:
+        raise ValueError("y is constant, so no decay explains it better than another")
+    candidates = []
+    for order in orders:
+        exact = factor.rss[2 * order] == 0 and 2 * order + 1 < len(x)
+        for decay in decays:
+            fit = fit_decaying(factor, order, decay)
+            scores = (fit.log_z, fit.log_likelihood, fit.n_parameters)
+            flags = ("exact fit: rounding limits its evidence",) if exact else ()
+            candidates.append(Candidate((order, decay), *scores, fit, flags=flags))
+    return CurveComparison.from_candidates(
+        candidates, "evidence", _named_by="(order, decay)", _points=_thin(x, y)
+    )
+
+
+def _thin(x: FloatArray, y: FloatArray) -> FloatArray:
+    if len(x) <= _POINTS_TO_DRAW:
+        return np.array([x, y])
+    # A regular stride could fall in step with a cycle in the data.
+    rows = np.random.default_rng(0).choice(len(x), _POINTS_TO_DRAW, replace=False)
+    return np.array([x[rows], y[rows]])

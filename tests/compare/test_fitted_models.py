@@ -1,0 +1,279 @@
+import math
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from pytest import approx
+from scipy import stats
+from sklearn import linear_model
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+from statsmodels.tsa.ar_model import AutoReg
+
+import occamx as ox
+from tests.support import check_result, containers
+
+X = np.arange(8.0)[:, np.newaxis]
+Y = np.array([1.0, 3, 2, 5, 4, 7, 6, 9])
+DESIGN = sm.add_constant(X)
+U = np.arange(9.0)[:, np.newaxis]
+CLASSES = np.array([0, 0, 1, 0, 2, 1, 2, 1, 2])
+
+
+def lines(X=X, y=Y):
+    design = sm.add_constant(X)
+    return {
+        "ols": sm.OLS(y, design).fit(),
+        "glm": sm.GLM(y, design).fit(),
+        "sklearn": LinearRegression().fit(X, y),
+    }
+
+
+def logistic(**options):
+    return LogisticRegression(C=1e12, tol=1e-9, **options)
+
+
+@pytest.mark.parametrize(
+    ("by", "value"), [("aic", 27.483688), (None, 27.722013), ("aicc", 33.483688)]
+)
+def test_one_convention_for_every_library(by, value):
+    c = ox.compare(lines() | {"ours": ox.select_polynomial(X, Y)[1].model}, X, Y, by=by)
+    for name in c:
+        assert (c[name].criterion, c[name].log_likelihood) == approx((value, -10.741844), abs=1e-6)
+        assert c[name].n_parameters == 3
+    check_result(c)
+
+
+def test_a_transformed_target_needs_its_jacobian():
+    models = {"log": sm.OLS(np.log(Y), DESIGN).fit(), "plain": LinearRegression().fit(X, Y)}
+    with pytest.raises(ValueError, match=r"different targets.*log_jacobian"):
+        ox.compare(models, X, Y)
+    jacobian = {"log": -np.log(Y).sum()}
+    c = ox.compare(models, X, Y, by="aic", log_jacobian=jacobian)
+    assert (c.best, c["log"].criterion) == ("plain", approx(30.324546))
+    with pytest.raises(TypeError, match="transformed target"):
+        c.predict(X)
+    models["log"] = LinearRegression().fit(X, np.log(Y))
+    c = ox.compare(models, X, {"log": np.log(Y), "plain": Y}, by="aic", log_jacobian=jacobian)
+    assert c["log"].criterion == approx(30.324546)
+
+
+def test_different_rows_are_refused():
+    frame = pd.DataFrame({"y": Y, "x": X[:, 0], "z": [1, 0, np.nan, 1, 1, 0, 1, 0]})
+    with pytest.raises(ValueError, match=r"different rows \(8 and 7\)"):
+        ox.compare({f: smf.ols(f"y ~ {f}", frame).fit() for f in ("x", "x + z")})
+    for model in (LinearRegression(), PoissonRegressor(alpha=0)):
+        with pytest.raises(ValueError, match=r"'part'.*different rows"):
+            ox.compare({"part": model.fit(X[:6], Y[:6])}, X, Y)
+    with pytest.raises(ValueError, match="different rows"):
+        ox.compare({"part": logistic().fit(U[:7], CLASSES[:7])}, U, CLASSES)
+    with pytest.raises(ValueError, match="different rows"):
+        ox.compare({"part": GaussianMixture().fit(X[1:])}, X)
+
+
+def test_aicc_is_infinite_without_spare_rows():
+    wide = make_pipeline(StandardScaler(), PolynomialFeatures(5), LinearRegression()).fit(X, Y)
+    c = ox.compare({"line": lines()["ols"], "wide": wide}, X, Y, by="aicc")
+    assert (c["wide"].n_parameters, c["wide"].criterion, c["wide"].probability) == (7, math.inf, 0)
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank")
+def test_parameters_are_counted_by_rank():
+    twice = np.hstack([X, 2 * X])
+    c = ox.compare(lines(twice), twice, Y, by="aic")
+    assert [c[name].criterion for name in c] == approx([27.483688] * 3)
+
+
+@pytest.mark.parametrize("moved", [X + 1.7e9, X * 1e-12])
+def test_units_change_nothing(moved):
+    c = ox.compare({"line": LinearRegression().fit(moved, Y)}, moved, Y, by="aic")
+    assert c["line"].criterion == approx(27.483688)
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank")
+def test_a_fit_that_its_solver_got_wrong_cannot_win():
+    years = 2000 + X
+    quintic = make_pipeline(PolynomialFeatures(5), LinearRegression()).fit(X * 1000, Y)
+    models = {"pinv": sm.OLS(Y, sm.add_constant(X + 1.7e9)).fit(), "quintic": quintic}
+    with pytest.warns(ox.OccamWarning, match="not the least-squares fit"):
+        c = ox.compare(models | {"line": sm.OLS(Y, sm.add_constant(years)).fit()}, X * 1000, Y)
+    assert [c[name].status for name in c] == ["degenerate", "degenerate", "ok"]
+
+
+def test_the_simplest_exact_fit_wins():
+    y = 2 * X[:, 0] + 1
+    powers = {d: np.vander(X[:, 0], d + 1) for d in (4, 3, 2, 1)}
+    for fit in (lambda Z: sm.OLS(y, Z).fit(), lambda Z: LinearRegression().fit(Z, y)):
+        with pytest.warns(ox.OccamWarning, match="exact fit"):
+            c = ox.compare({d: fit(Z) for d, Z in powers.items()}, powers, y)
+        assert (c.best, c[1].probability, c.log_bayes_factor(1, 2)) == (1, 1, math.inf)
+
+
+def test_a_saturated_fit_cannot_win():
+    with pytest.warns(ox.OccamWarning, match="saturated"):
+        c = ox.compare({"dummies": sm.OLS(Y, np.eye(8)).fit(), "line": lines()["ols"]})
+    assert c.probabilities == {"line": 1, "dummies": 0}
+
+
+def test_weights_are_frequencies():
+    weights = np.array([1, 2, 0, 3, 1, 1, 2, 1])
+    repeated = ox.compare({"all": sm.OLS(Y.repeat(weights), DESIGN.repeat(weights, 0)).fit()})
+    models = {
+        "sklearn": LinearRegression().fit(X, Y, weights),
+        "glm": sm.GLM(Y, DESIGN, freq_weights=weights).fit(),
+        "wls": sm.WLS(Y, DESIGN, weights).fit(),
+    }
+    c = ox.compare(models, X, Y, sample_weight=weights)
+    assert [c[name].criterion for name in c] == approx([repeated["all"].criterion] * 3)
+    with pytest.raises(ValueError, match="different weights"):
+        ox.compare(models | {"ols": lines()["ols"]}, X, Y, sample_weight=weights)
+    with pytest.raises(ValueError, match="not fitted with this sample_weight"):
+        ox.compare({"ols": lines()["ols"]}, sample_weight=weights)
+
+
+def test_undeclared_wls_weights_are_precisions():
+    precisions = 1 / (1 + X[:, 0])
+    wls = sm.WLS(Y, DESIGN, precisions).fit()
+    sd = np.sqrt(wls.ssr / 8 / precisions)
+    c = ox.compare({"wls": wls, "ols": lines()["ols"]})
+    assert c["wls"].log_likelihood == approx(stats.norm.logpdf(wls.resid, 0, sd).sum())
+
+
+def test_classifiers_agree_across_libraries():
+    labels = np.array(["c", "a", "b"])[CLASSES]
+    models = {
+        "sklearn": logistic().fit(U, labels),
+        "mnlogit": sm.MNLogit(CLASSES, sm.add_constant(U)).fit(disp=0),
+        "ordinal": OrderedModel(CLASSES, U, distr="logit").fit(method="bfgs", disp=0),
+    }
+    c = ox.compare(models, U, labels)
+    assert [c[name].log_likelihood for name in c] == approx([-6.292493, -6.292493, -6.768593])
+    assert [c[name].n_parameters for name in c] == [4, 4, 3]
+    with pytest.raises(ValueError, match="label their classes differently"):
+        c.predict(U)
+    c = ox.compare(models | {"sklearn": logistic().fit(U, CLASSES)}, U, CLASSES)
+    share = c["ordinal"].probability
+    expected = share * models["ordinal"].predict(U) + (1 - share) * models["mnlogit"].predict()
+    assert c.predict_proba(U) == approx(expected, abs=1e-6)
+    assert (c.predict(U) == expected.argmax(axis=1)).all()
+
+
+def test_binary_and_count_models_agree_across_libraries():
+    y, design = (CLASSES > 0).astype(int), sm.add_constant(U)
+    binary = [sm.Logit(y, design).fit(disp=0), sm.GLM(y, design, sm.families.Binomial()).fit()]
+    c = ox.compare(dict(enumerate([*binary, logistic().fit(U, y)])), U, y)
+    assert list(c.probabilities.values()) == approx([1 / 3] * 3)
+    assert c.predict_proba(U)[:, 1] == approx(binary[0].predict(), abs=1e-6)
+
+    counts = [sm.Poisson(Y, DESIGN).fit(disp=0), sm.GLM(Y, DESIGN, sm.families.Poisson()).fit()]
+    counts.append(PoissonRegressor(alpha=0, tol=1e-9).fit(X, Y))
+    singles = [ox.compare({0: model}, X, Y) for model in counts]
+    assert [c[0].criterion for c in singles] == approx([counts[0].bic] * 3)
+    for c in singles[1:]:
+        assert np.allclose(c.predict(X, return_std=True), singles[0].predict(X, return_std=True))
+    with pytest.warns(ox.OccamWarning, match="probabilities and 'normal' a density"):
+        ox.compare({"poisson": counts[0], "normal": lines()["ols"]})
+
+
+def test_a_glm_scale_is_taken_at_its_maximum():
+    fit = sm.GLM(Y, np.ones(8), sm.families.Gamma(sm.families.links.Log())).fit()
+    expected = stats.gamma.logpdf(Y, *stats.gamma.fit(Y, floc=0)).sum()
+    assert ox.compare({0: fit})[0][2:4] == approx((expected, 2))
+
+
+def test_time_series_must_condition_on_the_same_rows():
+    y = np.random.default_rng(0).normal(size=40)
+    fits = {lags: AutoReg(y, lags, hold_back=2).fit() for lags in (1, 2)}
+    assert ox.compare(fits)[2].criterion == approx(fits[2].bic)
+    with pytest.raises(ValueError, match="different rows"):
+        ox.compare({lags: AutoReg(y, lags).fit() for lags in (1, 2)})
+
+
+@pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
+def test_mixtures(kind):
+    rows = np.random.default_rng(0).normal(size=(90, 4)) + 8 * np.arange(90)[:, np.newaxis] % 3
+    model = GaussianMixture(3, covariance_type=kind, random_state=0).fit(rows)
+    assert ox.compare({kind: model}, rows)[kind].criterion == approx(model.bic(rows))
+
+
+def test_a_collapsed_mixture_cannot_win():
+    rows = np.repeat([1.0, 2, 3, 4, 5], [5, 20, 50, 20, 5])[:, np.newaxis]
+    with pytest.warns(ox.OccamWarning, match="collapsed"):
+        c = ox.compare({k: GaussianMixture(k, random_state=0).fit(rows) for k in (1, 5)}, rows)
+    assert (c.best, c[5].status, c[1].criterion) == (1, "degenerate", approx(270.6837))
+
+
+def test_prediction_adds_the_variance_between_models():
+    frame = pd.DataFrame({"y": Y, "x": X[:, 0], "z": [1, 0, 0, 1, 1, 0, 1, 0]})
+    new = pd.DataFrame({"z": [1, 0], "x": [2.5, 11]})
+    fits = [smf.ols(formula, frame).fit() for formula in ("y ~ x", "y ~ x + z")]
+    means = np.array([fit.predict(new) for fit in fits])
+    variances = np.array([fit.get_prediction(new).se_obs ** 2 for fit in fits])
+    sets = (["x"], ["x", "z"])
+    for models in (
+        fits,
+        [LinearRegression().fit(frame[names], Y) for names in sets],
+        [sm.OLS(Y, sm.add_constant(frame[names])).fit() for names in sets],
+    ):
+        c = ox.compare(dict(enumerate(models)), frame, Y)
+        weights = np.array([c[0].probability, c[1].probability])
+        for rows in (new, pl.DataFrame(new)):
+            mean, sd = c.predict(rows, return_std=True)
+            assert mean == approx(weights @ means)
+            assert sd**2 == approx(weights @ (variances + means**2) - mean**2)
+    assert pickle.loads(pickle.dumps(c)).predict(new) == approx(mean)
+
+
+def test_containers():
+    model = LinearRegression().fit(X, Y)
+    for rows, y in zip(containers(X).values(), containers(Y).values(), strict=True):
+        assert ox.compare({0: model}, rows, y)[0].criterion == approx(27.722013)
+
+
+def test_doubtful_fits_are_flagged():
+    with pytest.warns(ox.OccamWarning, match="separation"):
+        ox.compare({0: logistic().fit(X, X[:, 0] > 3)}, X, X[:, 0] > 3)
+    chosen = make_pipeline(SelectKBest(f_regression, k=1), LinearRegression()).fit(X, Y)
+    with pytest.warns(ox.OccamWarning, match="uncounted parameters"):
+        ox.compare({0: chosen}, X, Y)
+    hasty = sm.Poisson(Y, DESIGN).fit(maxiter=1, disp=0, warn_convergence=False)
+    with pytest.warns(ox.OccamWarning, match="did not converge"):
+        ox.compare({0: hasty})
+
+
+@pytest.mark.parametrize(
+    ("fit", "message"),
+    [
+        (lambda: linear_model.Ridge().fit(X, Y), "penalised"),
+        (lambda: linear_model.LassoCV(cv=2).fit(X, Y), "penalised"),
+        (lambda: PoissonRegressor().fit(X, Y), "penalised"),
+        (lambda: LogisticRegression().fit(X, Y > 4), "penalised"),
+        (lambda: sm.OLS(Y, DESIGN).fit_regularized(alpha=1), "penalised"),
+        (lambda: sm.Poisson(Y, DESIGN).fit_regularized(alpha=1, disp=0), "penalised"),
+        (lambda: sm.RLM(Y, DESIGN).fit(), "no full likelihood"),
+        (lambda: sm.GEE(Y, DESIGN, np.arange(8) // 2).fit(), "no full likelihood"),
+        (lambda: DecisionTreeRegressor().fit(X, Y), "ox.rank"),
+        (lambda: sm.OLS(Y, DESIGN), "not a fit"),
+        (LinearRegression, "not fitted"),
+        (lambda: -3.0, "plain number"),
+    ],
+)
+def test_refusals(fit, message):
+    with pytest.raises((TypeError, ValueError), match=f"'it'.*{message}"):
+        ox.compare({"it": fit(), "line": lines()["ols"]}, X, Y)
+
+
+def test_what_is_missing_is_named():
+    with pytest.raises(ValueError, match="pass the X and y"):
+        ox.compare(lines())
+    with pytest.raises(ValueError, match="'ols' has no evidence"):
+        ox.compare(lines(), X, Y, by="evidence")

@@ -1,0 +1,276 @@
+import math
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from scipy import integrate, stats
+
+import occamx as ox
+from tests.support import check_interruptible, check_result, containers, reference
+
+X = np.arange(8.0)
+Y = np.array([1.0, 3, 2, 5, 4, 7, 6, 9])
+CRITERIA = ["evidence", "bic", "aic", "aicc", "loo"]
+
+
+def noisy_wave(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 1, rows)
+    return x, np.sin(2 * np.pi * x) + 0.5 * np.cos(6 * np.pi * x) + rng.normal(0, 0.2, rows)
+
+
+def harmonics(x, order, period=1):
+    angles = [2 * np.pi * k * x / period for k in range(1, order + 1)]
+    return np.column_stack([np.ones(len(x)), *(f(t) for t in angles for f in (np.cos, np.sin))])
+
+
+def exact_polynomial(x, y, degree):
+    """Coefficients, fitted values and RSS from the normal equations at 200 digits."""
+    with mpmath.workdps(200):
+        design = mpmath.matrix([[mpmath.mpf(v) ** k for k in range(degree + 1)] for v in x])
+        coef = mpmath.lu_solve(design.T * design, design.T * mpmath.matrix(y))
+        rss = mpmath.norm(design * coef - mpmath.matrix(y)) ** 2
+        return [*map(float, coef)], [*map(float, design * coef)], float(rss)
+
+
+def test_noisy_sine():
+    case = reference("curves")["noisy_sine_polynomials"]
+    c = ox.select_polynomial(case["x_train"], case["y_train"], degrees=case["degrees"])
+    errors = [np.mean((c[d].model.predict(case["x_test"]) - case["y_test"]) ** 2) for d in c]
+    assert errors == approx(case["test_mse"], rel=1e-9)
+    assert c.best == 4
+
+
+@pytest.mark.parametrize(
+    "x", [2000 + X, (2000 + X).astype(np.int32), 1.7e9 + X, X * 1e-200, -X * 1e200]
+)
+def test_offsets_and_units_of_x(x):
+    c = ox.select_polynomial(x, Y, degrees=range(1, 6))
+    expected = [6.869048, 6.577381, 6.270563, 6.191017, 4.703380]
+    assert [c[degree].model.rss for degree in c] == approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("by", CRITERIA)
+@pytest.mark.parametrize("y", [Y + 1e12, Y * 1e-200, Y * 1e200])
+def test_offsets_and_units_of_y(y, by):
+    expected = ox.select_polynomial(X, Y, by=by).probabilities
+    assert ox.select_polynomial(X, y, by=by).probabilities == approx(expected)
+
+
+@pytest.mark.parametrize("spread", ["narrow", "skewed", "outlier", "clusters"])
+def test_awkward_x_matches_high_precision(spread):
+    rng = np.random.default_rng(1)
+    z, y = rng.normal(size=(2, 40))
+    x = {
+        "narrow": z - 6,
+        "skewed": np.exp(3 * z),
+        "outlier": np.append(z[1:], 1e6),
+        "clusters": z + 1e5 * (z > 0),
+    }[spread]
+    model = ox.select_polynomial(x, y, degrees=[10]).model
+    coef, fitted, rss = exact_polynomial(x, y, 10)
+    assert model.rss == approx(rss, rel=1e-11)
+    assert model.predict(x) == approx(fitted, abs=1e-10)
+    assert model.coef == approx(coef, rel=1e-8)
+
+
+@given(st.integers(12, 300), st.integers(0, 99))
+def test_polynomials_match_numpy(rows, seed):
+    x, y = noisy_wave(rows, seed)
+    c = ox.select_polynomial(x, y, degrees=[0, 2, 5], by="bic")
+    for degree in c:
+        fitted = np.polynomial.Chebyshev.fit(x, y, degree)(x)
+        log_likelihood = stats.norm.logpdf(y, fitted, np.std(y - fitted)).sum()
+        assert c[degree].criterion == approx((degree + 2) * np.log(rows) - 2 * log_likelihood)
+
+
+def test_many_blocks_give_the_same_bits_on_any_threads():
+    x, y = noisy_wave(50_001)
+    runs = [ox.select_polynomial(x, y, degrees=range(13), by="loo", n_jobs=n) for n in (1, 2, 5)]
+    assert len({tuple(c[d].criterion for d in c) for c in runs}) == 1
+    q, _ = np.linalg.qr(np.polynomial.chebyshev.chebvander(2 * x - 1, 12))
+    residuals = y - q @ (q.T @ y)
+    assert runs[0][12].model.rss == approx(residuals @ residuals, rel=1e-11)
+    assert runs[0][12].criterion == approx(np.mean((residuals / (1 - (q**2).sum(1))) ** 2))
+
+
+def test_leave_one_out_equals_refitting():
+    assert ox.select_polynomial(X, Y, by="loo")[1].criterion == approx(1.471093)
+    x, y = noisy_wave(25)
+    c = ox.select_fourier(x, y, period=1, by="loo")
+    for order in c:
+        design = harmonics(x, order)
+        refits = [np.linalg.lstsq(np.delete(design, i, 0), np.delete(y, i))[0] for i in range(25)]
+        assert c[order].criterion == approx(np.mean((y - (design * refits).sum(axis=1)) ** 2))
+    lone = ox.select_polynomial([0, 0, 0, 0, 1], [1, 2, 1, 2, 9], by="loo")
+    assert (lone.best, lone[1].criterion) == (0, math.inf)
+
+
+def test_evidence_is_the_zellner_siow_integral():
+    c = ox.select_polynomial(X, Y)
+    for degree in c:
+        left = c[degree].model.rss / c[0].model.rss
+
+        def integrand(g, degree=degree, left=left):
+            factor = (1 + g) ** ((7 - degree) / 2) * (1 + g * left) ** -3.5
+            return factor * stats.invgamma.pdf(g, 0.5, scale=4)
+
+        expected = math.log(integrate.quad(integrand, 0, np.inf)[0])
+        assert c[degree].criterion == approx(expected, abs=1e-7)
+
+
+def test_relative_evidence_mixes_only_with_its_kind():
+    x, y = noisy_wave(60)
+    best = {"polynomial": ox.select_polynomial(x, y), "fourier": ox.select_fourier(x, y, period=1)}
+    c = ox.compare({name: family.model for name, family in best.items()})
+    assert (c.by, c.best) == ("evidence", "fourier")
+    assert c["fourier"].criterion == best["fourier"][3].criterion
+    with pytest.raises(ValueError, match="relative to the constant model"):
+        ox.compare({"curve": c.model, "other": -30.0})
+    with pytest.raises(ValueError, match="different targets"):
+        ox.compare({"curve": c.model, "other": ox.select_polynomial(x, -y).model})
+
+
+@pytest.mark.parametrize("by", CRITERIA)
+@pytest.mark.parametrize(
+    ("x", "y", "degree"),
+    [(X, 2 * X + 1, 1), (2000 + X / 10, X / 3, 1), (X, 1e9 + X**2 / 7, 2), (X, X * 0 + 0.1, 0)],
+)
+def test_an_exact_fit_is_flagged_and_the_simplest_wins(x, y, degree, by):
+    with pytest.warns(ox.OccamWarning, match="exact fit"):
+        c = ox.select_polynomial(x, y, by=by)
+    assert (c.best, c[degree].probability, c.model.rss) == (degree, 1, 0)
+    assert c.predict(x) == approx(y)
+
+
+def test_what_the_data_cannot_determine_is_inapplicable():
+    c = ox.select_polynomial(X, Y, degrees=[1, 6, 7, 30])
+    assert [c[d].status for d in c] == ["ok", "ok", "inapplicable", "inapplicable"]
+    assert list(ox.select_polynomial(X // 3, Y)) == [0, 1, 2]
+    assert list(ox.select_polynomial(X * 0, Y)) == [0]
+    assert list(ox.select_fourier([0, 1], [1, 2])) == [0]
+    days = np.arange(70)
+    c = ox.select_fourier(days, noisy_wave(70)[1], period=7, orders=[3, 4])
+    assert c[4].status == "inapplicable"
+    with pytest.raises(ValueError, match="no Bayes factor"):
+        c.log_bayes_factor(3, 4)
+
+
+def test_a_winner_at_the_end_of_the_default_range_is_flagged():
+    x, noise = noisy_wave(400)
+    with pytest.warns(ox.OccamWarning, match="highest tried"):
+        ox.select_fourier(x, 5 * np.sin(40 * np.pi * x) + noise, period=1)
+
+
+def test_fourier_matches_least_squares():
+    x, y = noisy_wave(200)
+    c = ox.select_fourier(x, y, period=1)
+    design, new = harmonics(x, 3), np.array([-0.3, 7.7])
+    coef, (rss,), *_ = np.linalg.lstsq(design, y)
+    assert (c.best, c.model.rss) == (3, approx(rss))
+    assert c.model.coef == approx(coef)
+    leverage = np.square(harmonics(new, 3) @ np.linalg.pinv(design)).sum(axis=1)
+    mean, sd = c.model.predict(new, return_std=True)
+    assert mean == approx(harmonics(new, 3) @ coef)
+    assert sd**2 == approx(rss / 193 * (1 + leverage))
+
+
+def test_fourier_on_timestamps():
+    hours, y = np.arange(96), noisy_wave(96)[1]
+    plain, stamped = ox.select_fourier(hours, y), ox.select_fourier(1.7e12 + 3600 * hours, y)
+    assert (plain.model.period, stamped.model.period) == (96, 96 * 3600)
+    assert stamped.probabilities == approx(plain.probabilities)
+    with pytest.warns(ox.OccamWarning, match="exact fit"):
+        assert ox.select_fourier(hours, np.sin(hours * np.pi / 4), period=24).best == 3
+
+
+def test_no_decay_on_a_grid_is_zellner_siow():
+    x, y = np.arange(40), noisy_wave(40)[1]
+    plain = ox.select_fourier(x, y, orders=[0, 1, 9])
+    flat = ox.select_fourier(x, y, orders=[0, 1, 9], decays=[0])
+    assert [flat[k, 0].criterion for k in plain] == approx([plain[k].criterion for k in plain])
+
+
+def test_decay_matches_a_gaussian_process():
+    x, y = noisy_wave(12)
+    model = ox.select_fourier(x, y, period=1, orders=[8], decays=[2]).model
+    terms = harmonics(np.append(x, 0.5), 8)[:, 1:] / np.repeat(np.arange(1, 9), 2)
+    terms -= terms[:12].mean(axis=0)
+    kernel, z = 2 * terms @ terms.T, y - y.mean()
+
+    def moments(log_g):
+        g = math.exp(log_g)
+        covariance = np.eye(12) + g * kernel[:12, :12]
+        gain = np.linalg.solve(covariance, g * kernel[:12, 12])
+        misfit = z @ np.linalg.solve(covariance, z)
+        weight = np.linalg.det(covariance) ** -0.5 * (misfit / (z @ z)) ** -5.5
+        variance = misfit / 9 * (1 + 1 / 12 + g * (kernel[12, 12] - gain @ kernel[:12, 12]))
+        weight *= g * stats.invgamma.pdf(g, 0.5, scale=0.5)
+        return weight * np.array([1, gain @ z, (gain @ z) ** 2 + variance])
+
+    total, first, second = np.sum([moments(t) for t in np.arange(-6, 24, 0.2)], axis=0) * 0.2
+    mean, sd = model.predict(0.5, return_std=True)
+    assert model.log_z == approx(math.log(total), abs=1e-4)
+    assert mean == approx(y.mean() + first / total, rel=1e-4)
+    assert sd**2 == approx(second / total - (first / total) ** 2, rel=1e-4)
+    assert model.rss == approx(np.square(y - model.predict(x)).sum())
+
+
+def test_evidence_finds_the_decay_and_ignores_idle_parameters():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, 300)
+    coef = rng.normal(size=80) * np.repeat(np.arange(1.0, 41), 2) ** -2
+    y = harmonics(x, 40)[:, 1:] @ coef + rng.normal(0, 0.02, 300)
+    c = ox.select_fourier(x, y, period=1, orders=[40, 80], decays=[0, 2, 4, 6])
+    assert c.best[1] == 4
+    assert abs(c.log_bayes_factor((40, 4), (80, 4))) < 1 < c.log_bayes_factor((40, 0), (80, 0))
+    assert c[80, 4].model.effective_parameters < 60
+    check_result(c)
+
+
+def test_containers():
+    expected = ox.select_polynomial(X, Y).probabilities
+    for x, y in zip(containers(X).values(), containers(Y).values(), strict=True):
+        assert ox.select_polynomial(x, y).probabilities == expected
+
+
+@pytest.mark.parametrize("by", ["evidence", "loo"])
+def test_result(by):
+    x, y = X.copy(), Y.copy()
+    c = ox.select_polynomial(x, y, degrees=[0, 1, 2, 9], by=by)
+    x[:] = y[:] = 0
+    check_result(c)
+    assert c.plot().lines[0].get_ydata() == approx(Y)
+    c.plot(kind="occam")
+    assert c.predict(X) == approx(sum(c[d].probability * c[d].model.predict(X) for d in range(3)))
+
+
+def test_interruptible():
+    x, y = noisy_wave(300_000)
+    check_interruptible(lambda: ox.select_fourier(x, y, orders=[500]))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ox.select_polynomial([], []), "at least 2 points"),
+        (lambda: ox.select_polynomial(X, Y[1:]), "y has 7"),
+        (lambda: ox.select_polynomial([1, np.nan, 3], [1, 2, 3]), "x has a missing value"),
+        (lambda: ox.select_polynomial(X, Y, degrees=3), "range"),
+        (lambda: ox.select_polynomial(X, Y, degrees=[]), "empty"),
+        (lambda: ox.select_polynomial(X, Y, degrees=[1.5]), "whole number"),
+        (lambda: ox.select_polynomial(X, Y, degrees=range(10**12)), "at most 500"),
+        (lambda: ox.select_polynomial(X, Y, degrees=[9]), "inapplicable"),
+        (lambda: ox.select_polynomial(X, Y, by="cv"), "by must be"),
+        (lambda: ox.select_fourier(X, Y, period=0), "period"),
+        (lambda: ox.select_fourier(X * 0, Y), "x is constant"),
+        (lambda: ox.select_fourier(X, Y, decays=[2], by="bic"), "evidence"),
+        (lambda: ox.select_fourier(X, Y * 0, decays=[2]), "y is constant"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
