@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 from scipy import optimize, stats
 
 import occamx as ox
@@ -48,14 +47,14 @@ def test_reference(name):
     c = select(CASES[name])
     for distribution, expected in CASES[name]["fits"].items():
         fit = c[distribution]
-        assert (fit.log_likelihood, fit.criterion) == approx(
+        assert (fit.log_likelihood, fit.criterion) == pytest.approx(
             (expected["loglik"], expected["bic"]), abs=1e-6
         )
         assert fit.n_parameters == expected["n_params"]
         assert bool(fit.flags) == ("boundary" in expected)
         for parameter, value in fit.model.parameters.items():
             wanted = math.inf if expected[parameter] is None else expected[parameter]
-            assert value == approx(wanted, rel=1e-3)
+            assert value == pytest.approx(wanted, rel=1e-3)
 
 
 @pytest.mark.parametrize("case", ["Bundesliga/home_goals", "bioChemists/articles"])
@@ -65,7 +64,7 @@ def test_an_independent_likelihood_has_the_same_maximum(case, name):
     fit = select(CASES[case])[name].model
     found = np.array(list(fit.parameters.values()))
     counts = np.arange(6)
-    assert fit.pmf(counts) == approx(ORACLES[name](counts, *found))
+    assert fit.pmf(counts) == pytest.approx(ORACLES[name](counts, *found))
     values = np.minimum(values, 10) if name == "normal" else values  # the oracle's tail underflows
     fit = ox.select_counts(values, sample_weight=frequencies)[name].model
     found = np.array(list(fit.parameters.values()))
@@ -74,7 +73,7 @@ def test_an_independent_likelihood_has_the_same_maximum(case, name):
         np.full(len(found), 1.01),
         method="Nelder-Mead",
     )
-    assert -best.fun == approx(fit.log_likelihood, abs=1e-3)
+    assert -best.fun == pytest.approx(fit.log_likelihood, abs=1e-3)
     assert -best.fun < fit.log_likelihood + 1e-4
 
 
@@ -94,7 +93,7 @@ def test_exact_frequencies_give_back_their_parameters(name, truth):
     chances = ORACLES[name](values, *truth)
     c = ox.select_counts(values, sample_weight=1e6 * chances * (chances > 1e-13))
     assert c.best == name
-    assert tuple(c.model.parameters.values()) == approx(truth, rel=1e-4)
+    assert tuple(c.model.parameters.values()) == pytest.approx(truth, rel=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore::occamx.OccamWarning")
@@ -107,15 +106,15 @@ def test_a_wider_family_never_fits_worse(y, zeros):
     nested = max(fit["negative_binomial"], fit["zero_inflated_poisson"])
     assert fit["zero_inflated_negative_binomial"] >= nested - 1e-8
     for name in c:
-        assert c[name].model.logpmf(y + [0] * zeros).sum() == approx(fit[name], abs=1e-9)
+        assert c[name].model.logpmf(y + [0] * zeros).sum() == pytest.approx(fit[name], abs=1e-9)
         assert c[name].model.pmf(np.arange(200)).sum() < 1 + 1e-9
 
 
 def test_probabilities_sum_to_one():
     c = select(GOALS)
     for name in c:
-        assert c[name].model.pmf(np.arange(2000)).sum() == approx(1, abs=1e-12)
-    assert c.pmf(3) == approx(sum(c[name].probability * c[name].model.pmf(3) for name in c))
+        assert c[name].model.pmf(np.arange(2000)).sum() == pytest.approx(1, abs=1e-12)
+    assert c.pmf(3) == pytest.approx(sum(c[name].probability * c[name].model.pmf(3) for name in c))
 
 
 def test_underdispersed_counts_put_the_negative_binomial_at_its_limit():
@@ -123,14 +122,14 @@ def test_underdispersed_counts_put_the_negative_binomial_at_its_limit():
         c = ox.select_counts([2, 3] * 4, by="aic")
     limit = c["negative_binomial"]
     assert limit.model.parameters == {"mu": 2.5, "theta": math.inf}
-    assert limit.log_likelihood == approx(-11.613812)
+    assert limit.log_likelihood == pytest.approx(-11.613812)
     assert "boundary" in limit.flags[0]
-    assert limit.criterion - c["poisson"].criterion == approx(2)
+    assert limit.criterion - c["poisson"].criterion == pytest.approx(2)
     assert c["normal"].status == c["extreme_value"].status == "degenerate"
 
 
 def test_a_huge_theta_does_not_cancel():
-    assert CountFit("negative_binomial", (2.5, 1e15, 0), None).logpmf(3) == approx(-1.542887)
+    assert CountFit("negative_binomial", (2.5, 1e15, 0), None).logpmf(3) == pytest.approx(-1.542887)
 
 
 def test_all_zeros():
@@ -143,10 +142,12 @@ def test_all_zeros():
 def test_huge_counts():
     y = np.random.default_rng(0).normal(1e12, 1e9, 500).round()
     c = ox.select_counts(y)
-    assert c["normal"].log_likelihood == approx(
+    assert c["normal"].log_likelihood == pytest.approx(
         stats.norm.logpdf(y, y.mean(), y.std()).sum(), abs=1e-6
     )
-    assert c["negative_binomial"].log_likelihood == approx(c["normal"].log_likelihood, abs=0.1)
+    assert c["negative_binomial"].log_likelihood == pytest.approx(
+        c["normal"].log_likelihood, abs=0.1
+    )
     assert c["self_affirmation"].status == "inapplicable"
     check_result(c)
 
@@ -170,7 +171,9 @@ def test_result():
     c = select(GOALS, distributions=["normal", "poisson"])
     check_result(c)
     line = c.plot(names=["poisson"]).lines[0]
-    assert line.get_ydata() == approx(14018 * stats.poisson.pmf(line.get_xdata(), 1.898130974))
+    assert line.get_ydata() == pytest.approx(
+        14018 * stats.poisson.pmf(line.get_xdata(), 1.898130974)
+    )
     assert ox.compare({name: c[name].model for name in c}).probabilities == c.probabilities
 
 

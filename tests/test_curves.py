@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 from scipy import integrate, stats
 
 import occamx as ox
@@ -40,7 +39,7 @@ def test_noisy_sine():
     case = reference("curves")["noisy_sine_polynomials"]
     c = ox.select_polynomial(case["x_train"], case["y_train"], degrees=case["degrees"])
     errors = [np.mean((c[d].model.predict(case["x_test"]) - case["y_test"]) ** 2) for d in c]
-    assert errors == approx(case["test_mse"], rel=1e-9)
+    assert errors == pytest.approx(case["test_mse"], rel=1e-9)
     assert c.best == 4
 
 
@@ -50,14 +49,14 @@ def test_noisy_sine():
 def test_offsets_and_units_of_x(x):
     c = ox.select_polynomial(x, Y, degrees=range(1, 6))
     expected = [6.869048, 6.577381, 6.270563, 6.191017, 4.703380]
-    assert [c[degree].model.rss for degree in c] == approx(expected, abs=1e-6)
+    assert [c[degree].model.rss for degree in c] == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("by", CRITERIA)
 @pytest.mark.parametrize("y", [Y + 1e12, Y * 1e-200, Y * 1e200])
 def test_offsets_and_units_of_y(y, by):
     expected = ox.select_polynomial(X, Y, by=by).probabilities
-    assert ox.select_polynomial(X, y, by=by).probabilities == approx(expected)
+    assert ox.select_polynomial(X, y, by=by).probabilities == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("spread", ["narrow", "skewed", "outlier", "clusters"])
@@ -72,9 +71,9 @@ def test_awkward_x_matches_high_precision(spread):
     }[spread]
     model = ox.select_polynomial(x, y, degrees=[10]).model
     coef, fitted, rss = exact_polynomial(x, y, 10)
-    assert model.rss == approx(rss, rel=1e-11)
-    assert model.predict(x) == approx(fitted, abs=1e-10)
-    assert model.coef == approx(coef, rel=1e-8)
+    assert model.rss == pytest.approx(rss, rel=1e-11)
+    assert model.predict(x) == pytest.approx(fitted, abs=1e-10)
+    assert model.coef == pytest.approx(coef, rel=1e-8)
 
 
 @given(st.integers(12, 300), st.integers(0, 99))
@@ -84,7 +83,9 @@ def test_polynomials_match_numpy(rows, seed):
     for degree in c:
         fitted = np.polynomial.Chebyshev.fit(x, y, degree)(x)
         log_likelihood = stats.norm.logpdf(y, fitted, np.std(y - fitted)).sum()
-        assert c[degree].criterion == approx((degree + 2) * np.log(rows) - 2 * log_likelihood)
+        assert c[degree].criterion == pytest.approx(
+            (degree + 2) * np.log(rows) - 2 * log_likelihood
+        )
 
 
 def test_many_blocks_give_the_same_bits_on_any_threads():
@@ -93,18 +94,20 @@ def test_many_blocks_give_the_same_bits_on_any_threads():
     assert len({tuple(c[d].criterion for d in c) for c in runs}) == 1
     q, _ = np.linalg.qr(np.polynomial.chebyshev.chebvander(2 * x - 1, 12))
     residuals = y - q @ (q.T @ y)
-    assert runs[0][12].model.rss == approx(residuals @ residuals, rel=1e-11)
-    assert runs[0][12].criterion == approx(np.mean((residuals / (1 - (q**2).sum(1))) ** 2))
+    assert runs[0][12].model.rss == pytest.approx(residuals @ residuals, rel=1e-11)
+    assert runs[0][12].criterion == pytest.approx(np.mean((residuals / (1 - (q**2).sum(1))) ** 2))
 
 
 def test_leave_one_out_equals_refitting():
-    assert ox.select_polynomial(X, Y, by="loo")[1].criterion == approx(1.471093)
+    assert ox.select_polynomial(X, Y, by="loo")[1].criterion == pytest.approx(1.471093)
     x, y = noisy_wave(25)
     c = ox.select_fourier(x, y, period=1, by="loo")
     for order in c:
         design = harmonics(x, order)
         refits = [np.linalg.lstsq(np.delete(design, i, 0), np.delete(y, i))[0] for i in range(25)]
-        assert c[order].criterion == approx(np.mean((y - (design * refits).sum(axis=1)) ** 2))
+        assert c[order].criterion == pytest.approx(
+            np.mean((y - (design * refits).sum(axis=1)) ** 2)
+        )
     lone = ox.select_polynomial([0, 0, 0, 0, 1], [1, 2, 1, 2, 9], by="loo")
     assert (lone.best, lone[1].criterion) == (0, math.inf)
 
@@ -119,7 +122,7 @@ def test_evidence_is_the_zellner_siow_integral():
             return factor * stats.invgamma.pdf(g, 0.5, scale=4)
 
         expected = math.log(integrate.quad(integrand, 0, np.inf)[0])
-        assert c[degree].criterion == approx(expected, abs=1e-7)
+        assert c[degree].criterion == pytest.approx(expected, abs=1e-7)
 
 
 def test_relative_evidence_mixes_only_with_its_kind():
@@ -143,7 +146,7 @@ def test_an_exact_fit_is_flagged_and_the_simplest_wins(x, y, degree, by):
     with pytest.warns(ox.OccamWarning, match="exact fit"):
         c = ox.select_polynomial(x, y, by=by)
     assert (c.best, c[degree].probability, c.model.rss) == (degree, 1, 0)
-    assert c.predict(x) == approx(y)
+    assert c.predict(x) == pytest.approx(y)
 
 
 def test_what_the_data_cannot_determine_is_inapplicable():
@@ -170,19 +173,19 @@ def test_fourier_matches_least_squares():
     c = ox.select_fourier(x, y, period=1)
     design, new = harmonics(x, 3), np.array([-0.3, 7.7])
     coef, (rss,), *_ = np.linalg.lstsq(design, y)
-    assert (c.best, c.model.rss) == (3, approx(rss))
-    assert c.model.coef == approx(coef)
+    assert (c.best, c.model.rss) == (3, pytest.approx(rss))
+    assert c.model.coef == pytest.approx(coef)
     leverage = np.square(harmonics(new, 3) @ np.linalg.pinv(design)).sum(axis=1)
     mean, sd = c.model.predict(new, return_std=True)
-    assert mean == approx(harmonics(new, 3) @ coef)
-    assert sd**2 == approx(rss / 193 * (1 + leverage))
+    assert mean == pytest.approx(harmonics(new, 3) @ coef)
+    assert sd**2 == pytest.approx(rss / 193 * (1 + leverage))
 
 
 def test_fourier_on_timestamps():
     hours, y = np.arange(96), noisy_wave(96)[1]
     plain, stamped = ox.select_fourier(hours, y), ox.select_fourier(1.7e12 + 3600 * hours, y)
     assert (plain.model.period, stamped.model.period) == (96, 96 * 3600)
-    assert stamped.probabilities == approx(plain.probabilities)
+    assert stamped.probabilities == pytest.approx(plain.probabilities)
     with pytest.warns(ox.OccamWarning, match="exact fit"):
         assert ox.select_fourier(hours, np.sin(hours * np.pi / 4), period=24).best == 3
 
@@ -191,7 +194,9 @@ def test_no_decay_on_a_grid_is_zellner_siow():
     x, y = np.arange(40), noisy_wave(40)[1]
     plain = ox.select_fourier(x, y, orders=[0, 1, 9])
     flat = ox.select_fourier(x, y, orders=[0, 1, 9], decays=[0])
-    assert [flat[k, 0].criterion for k in plain] == approx([plain[k].criterion for k in plain])
+    assert [flat[k, 0].criterion for k in plain] == pytest.approx(
+        [plain[k].criterion for k in plain]
+    )
 
 
 def test_decay_matches_a_gaussian_process():
@@ -213,10 +218,10 @@ def test_decay_matches_a_gaussian_process():
 
     total, first, second = np.sum([moments(t) for t in np.arange(-6, 24, 0.2)], axis=0) * 0.2
     mean, sd = model.predict(0.5, return_std=True)
-    assert model.log_z == approx(math.log(total), abs=1e-4)
-    assert mean == approx(y.mean() + first / total, rel=1e-4)
-    assert sd**2 == approx(second / total - (first / total) ** 2, rel=1e-4)
-    assert model.rss == approx(np.square(y - model.predict(x)).sum())
+    assert model.log_z == pytest.approx(math.log(total), abs=1e-4)
+    assert mean == pytest.approx(y.mean() + first / total, rel=1e-4)
+    assert sd**2 == pytest.approx(second / total - (first / total) ** 2, rel=1e-4)
+    assert model.rss == pytest.approx(np.square(y - model.predict(x)).sum())
 
 
 def test_evidence_finds_the_decay_and_ignores_idle_parameters():
@@ -243,9 +248,11 @@ def test_result(by):
     c = ox.select_polynomial(x, y, degrees=[0, 1, 2, 9], by=by)
     x[:] = y[:] = 0
     check_result(c)
-    assert c.plot().lines[0].get_ydata() == approx(Y)
+    assert c.plot().lines[0].get_ydata() == pytest.approx(Y)
     c.plot(kind="occam")
-    assert c.predict(X) == approx(sum(c[d].probability * c[d].model.predict(X) for d in range(3)))
+    assert c.predict(X) == pytest.approx(
+        sum(c[d].probability * c[d].model.predict(X) for d in range(3))
+    )
 
 
 def test_interruptible():

@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pytest
-from pytest import approx
 
 import occamx as ox
 from occamx.evidence import Evidence
@@ -12,15 +11,15 @@ from tests.support import check_result
 
 def test_large_criteria_give_weights():
     c = ox.compare({"a": 2000, "b": 2002}, by="aic")
-    assert list(c.probabilities.values()) == approx([0.731059, 0.268941], abs=1e-6)
+    assert list(c.probabilities.values()) == pytest.approx([0.731059, 0.268941], abs=1e-6)
 
 
 def test_the_prior_moves_probabilities_and_not_bayes_factors():
     c = ox.compare(
         {"a": -1000.0, "b": -1000 - math.log(4), "c": 0}, prior={"a": 1, "b": 12, "c": 0}
     )
-    assert c.probabilities == approx({"b": 0.75, "a": 0.25, "c": 0})
-    assert c.log_bayes_factor("a", "b") == approx(math.log(4))
+    assert c.probabilities == pytest.approx({"b": 0.75, "a": 0.25, "c": 0})
+    assert c.log_bayes_factor("a", "b") == pytest.approx(math.log(4))
     assert "leads through its prior" in repr(c)
 
 
@@ -54,9 +53,9 @@ def test_average_holds_the_variance_between_models():
     c = ox.compare({"a": math.log(3), "b": 0, "out": -math.inf})
     average = c.average({"a": [0, 2], "b": 5})
     pooled = np.array([0, 2] * 3 + [5] * 2)
-    assert (average.mean, average.sd) == approx((pooled.mean(), pooled.std()))
-    assert (average.within, average.between) == approx((0.75, 3))
-    assert c.average({"a": [[0, 4]], "b": [[4, 0]]}).mean == approx([1, 3])
+    assert (average.mean, average.sd) == pytest.approx((pooled.mean(), pooled.std()))
+    assert (average.within, average.between) == pytest.approx((0.75, 3))
+    assert c.average({"a": [[0, 4]], "b": [[4, 0]]}).mean == pytest.approx([1, 3])
     with pytest.raises(ValueError, match="no entry for model 'b'"):
         c.average({"a": 1})
     with pytest.raises(TypeError, match="makes no prediction"):

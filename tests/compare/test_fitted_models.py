@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from pytest import approx
 from scipy import stats
 from sklearn import linear_model
 from sklearn.feature_selection import SelectKBest, f_regression
@@ -48,7 +47,9 @@ def logistic(**options):
 def test_one_convention_for_every_library(by, value):
     c = ox.compare(lines() | {"ours": ox.select_polynomial(X, Y)[1].model}, X, Y, by=by)
     for name in c:
-        assert (c[name].criterion, c[name].log_likelihood) == approx((value, -10.741844), abs=1e-6)
+        assert (c[name].criterion, c[name].log_likelihood) == pytest.approx(
+            (value, -10.741844), abs=1e-6
+        )
         assert c[name].n_parameters == 3
     check_result(c)
 
@@ -59,12 +60,12 @@ def test_a_transformed_target_needs_its_jacobian():
         ox.compare(models, X, Y)
     jacobian = {"log": -np.log(Y).sum()}
     c = ox.compare(models, X, Y, by="aic", log_jacobian=jacobian)
-    assert (c.best, c["log"].criterion) == ("plain", approx(30.324546))
+    assert (c.best, c["log"].criterion) == ("plain", pytest.approx(30.324546))
     with pytest.raises(TypeError, match="transformed target"):
         c.predict(X)
     models["log"] = LinearRegression().fit(X, np.log(Y))
     c = ox.compare(models, X, {"log": np.log(Y), "plain": Y}, by="aic", log_jacobian=jacobian)
-    assert c["log"].criterion == approx(30.324546)
+    assert c["log"].criterion == pytest.approx(30.324546)
 
 
 def test_different_rows_are_refused():
@@ -90,13 +91,13 @@ def test_aicc_is_infinite_without_spare_rows():
 def test_parameters_are_counted_by_rank():
     twice = np.hstack([X, 2 * X])
     c = ox.compare(lines(twice), twice, Y, by="aic")
-    assert [c[name].criterion for name in c] == approx([27.483688] * 3)
+    assert [c[name].criterion for name in c] == pytest.approx([27.483688] * 3)
 
 
 @pytest.mark.parametrize("moved", [X + 1.7e9, X * 1e-12])
 def test_units_change_nothing(moved):
     c = ox.compare({"line": LinearRegression().fit(moved, Y)}, moved, Y, by="aic")
-    assert c["line"].criterion == approx(27.483688)
+    assert c["line"].criterion == pytest.approx(27.483688)
 
 
 @pytest.mark.filterwarnings("ignore:The design matrix is rank")
@@ -133,7 +134,7 @@ def test_weights_are_frequencies():
         "wls": sm.WLS(Y, DESIGN, weights).fit(),
     }
     c = ox.compare(models, X, Y, sample_weight=weights)
-    assert [c[name].criterion for name in c] == approx([repeated["all"].criterion] * 3)
+    assert [c[name].criterion for name in c] == pytest.approx([repeated["all"].criterion] * 3)
     with pytest.raises(ValueError, match="different weights"):
         ox.compare(models | {"ols": lines()["ols"]}, X, Y, sample_weight=weights)
     with pytest.raises(ValueError, match="not fitted with this sample_weight"):
@@ -145,7 +146,7 @@ def test_undeclared_wls_weights_are_precisions():
     wls = sm.WLS(Y, DESIGN, precisions).fit()
     sd = np.sqrt(wls.ssr / 8 / precisions)
     c = ox.compare({"wls": wls, "ols": lines()["ols"]})
-    assert c["wls"].log_likelihood == approx(stats.norm.logpdf(wls.resid, 0, sd).sum())
+    assert c["wls"].log_likelihood == pytest.approx(stats.norm.logpdf(wls.resid, 0, sd).sum())
 
 
 def test_classifiers_agree_across_libraries():
@@ -156,14 +157,16 @@ def test_classifiers_agree_across_libraries():
         "ordinal": OrderedModel(CLASSES, U, distr="logit").fit(method="bfgs", disp=0),
     }
     c = ox.compare(models, U, labels)
-    assert [c[name].log_likelihood for name in c] == approx([-6.292493, -6.292493, -6.768593])
+    assert [c[name].log_likelihood for name in c] == pytest.approx(
+        [-6.292493, -6.292493, -6.768593]
+    )
     assert [c[name].n_parameters for name in c] == [4, 4, 3]
     with pytest.raises(ValueError, match="label their classes differently"):
         c.predict(U)
     c = ox.compare(models | {"sklearn": logistic().fit(U, CLASSES)}, U, CLASSES)
     share = c["ordinal"].probability
     expected = share * models["ordinal"].predict(U) + (1 - share) * models["mnlogit"].predict()
-    assert c.predict_proba(U) == approx(expected, abs=1e-6)
+    assert c.predict_proba(U) == pytest.approx(expected, abs=1e-6)
     assert (c.predict(U) == expected.argmax(axis=1)).all()
 
 
@@ -171,13 +174,13 @@ def test_binary_and_count_models_agree_across_libraries():
     y, design = (CLASSES > 0).astype(int), sm.add_constant(U)
     binary = [sm.Logit(y, design).fit(disp=0), sm.GLM(y, design, sm.families.Binomial()).fit()]
     c = ox.compare(dict(enumerate([*binary, logistic().fit(U, y)])), U, y)
-    assert list(c.probabilities.values()) == approx([1 / 3] * 3)
-    assert c.predict_proba(U)[:, 1] == approx(binary[0].predict(), abs=1e-6)
+    assert list(c.probabilities.values()) == pytest.approx([1 / 3] * 3)
+    assert c.predict_proba(U)[:, 1] == pytest.approx(binary[0].predict(), abs=1e-6)
 
     counts = [sm.Poisson(Y, DESIGN).fit(disp=0), sm.GLM(Y, DESIGN, sm.families.Poisson()).fit()]
     counts.append(PoissonRegressor(alpha=0, tol=1e-9).fit(X, Y))
     singles = [ox.compare({0: model}, X, Y) for model in counts]
-    assert [c[0].criterion for c in singles] == approx([counts[0].bic] * 3)
+    assert [c[0].criterion for c in singles] == pytest.approx([counts[0].bic] * 3)
     for c in singles[1:]:
         assert np.allclose(c.predict(X, return_std=True), singles[0].predict(X, return_std=True))
     with pytest.warns(ox.OccamWarning, match="probabilities and 'normal' a density"):
@@ -187,13 +190,13 @@ def test_binary_and_count_models_agree_across_libraries():
 def test_a_glm_scale_is_taken_at_its_maximum():
     fit = sm.GLM(Y, np.ones(8), sm.families.Gamma(sm.families.links.Log())).fit()
     expected = stats.gamma.logpdf(Y, *stats.gamma.fit(Y, floc=0)).sum()
-    assert ox.compare({0: fit})[0][2:4] == approx((expected, 2))
+    assert ox.compare({0: fit})[0][2:4] == pytest.approx((expected, 2))
 
 
 def test_time_series_must_condition_on_the_same_rows():
     y = np.random.default_rng(0).normal(size=40)
     fits = {lags: AutoReg(y, lags, hold_back=2).fit() for lags in (1, 2)}
-    assert ox.compare(fits)[2].criterion == approx(fits[2].bic)
+    assert ox.compare(fits)[2].criterion == pytest.approx(fits[2].bic)
     with pytest.raises(ValueError, match="different rows"):
         ox.compare({lags: AutoReg(y, lags).fit() for lags in (1, 2)})
 
@@ -202,14 +205,14 @@ def test_time_series_must_condition_on_the_same_rows():
 def test_mixtures(kind):
     rows = np.random.default_rng(0).normal(size=(90, 4)) + 8 * np.arange(90)[:, np.newaxis] % 3
     model = GaussianMixture(3, covariance_type=kind, random_state=0).fit(rows)
-    assert ox.compare({kind: model}, rows)[kind].criterion == approx(model.bic(rows))
+    assert ox.compare({kind: model}, rows)[kind].criterion == pytest.approx(model.bic(rows))
 
 
 def test_a_collapsed_mixture_cannot_win():
     rows = np.repeat([1.0, 2, 3, 4, 5], [5, 20, 50, 20, 5])[:, np.newaxis]
     with pytest.warns(ox.OccamWarning, match="collapsed"):
         c = ox.compare({k: GaussianMixture(k, random_state=0).fit(rows) for k in (1, 5)}, rows)
-    assert (c.best, c[5].status, c[1].criterion) == (1, "degenerate", approx(270.6837))
+    assert (c.best, c[5].status, c[1].criterion) == (1, "degenerate", pytest.approx(270.6837))
 
 
 def test_prediction_adds_the_variance_between_models():
@@ -228,15 +231,15 @@ def test_prediction_adds_the_variance_between_models():
         weights = np.array([c[0].probability, c[1].probability])
         for rows in (new, pl.DataFrame(new)):
             mean, sd = c.predict(rows, return_std=True)
-            assert mean == approx(weights @ means)
-            assert sd**2 == approx(weights @ (variances + means**2) - mean**2)
-    assert pickle.loads(pickle.dumps(c)).predict(new) == approx(mean)
+            assert mean == pytest.approx(weights @ means)
+            assert sd**2 == pytest.approx(weights @ (variances + means**2) - mean**2)
+    assert pickle.loads(pickle.dumps(c)).predict(new) == pytest.approx(mean)
 
 
 def test_containers():
     model = LinearRegression().fit(X, Y)
     for rows, y in zip(containers(X).values(), containers(Y).values(), strict=True):
-        assert ox.compare({0: model}, rows, y)[0].criterion == approx(27.722013)
+        assert ox.compare({0: model}, rows, y)[0].criterion == pytest.approx(27.722013)
 
 
 def test_doubtful_fits_are_flagged():
