@@ -1,4 +1,4 @@
-"""How many clusters are there, and of what shape? Three parallel streaks that k-means cuts across."""
+"""How many clusters are there, and of what shape? Here, three parallel streaks."""
 
 import matplotlib.pyplot as plt
 import numpy as np

@@ -57,7 +57,9 @@ def test_steps_match_a_naive_em(covariance, dims):
     np.testing.assert_allclose(model.predict_proba(X), posteriors, atol=1e-9)
     np.testing.assert_array_equal(model.predict(X), posteriors.argmax(1))
     assert model.log_likelihood_ == pytest.approx(weights @ log_density)
-    assert model.score(X, sample_weight=weights) == pytest.approx(np.average(log_density, 0, weights))
+    assert model.score(X, sample_weight=weights) == pytest.approx(
+        np.average(log_density, 0, weights)
+    )
 
 
 @pytest.mark.parametrize("covariance", MULTIVARIATE)
@@ -84,7 +86,9 @@ def test_no_step_lowers_the_likelihood(covariance):
 @pytest.mark.parametrize("name", ["spherical", "diag", "tied", "full"])
 def test_agrees_with_scikit_learn(name):
     X, _ = blobs()
-    theirs = mixture.GaussianMixture(3, covariance_type=name, tol=1e-10, reg_covar=0, random_state=0)
+    theirs = mixture.GaussianMixture(
+        3, covariance_type=name, tol=1e-10, reg_covar=0, random_state=0
+    )
     ours = ox.GaussianMixture(3, name).fit(X)
     assert ours.bic(X) == pytest.approx(theirs.fit(X).bic(X), abs=1e-3)
     assert ours.aic(X) == pytest.approx(theirs.aic(X), abs=1e-3)

@@ -64,7 +64,8 @@ def clusters(
     angles = np.linspace(0, 2 * np.pi, 121)
     for k, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
         style = _style(k)
-        ax.scatter(*points[labels == k].T, s=size, alpha=0.6, linewidths=0, **style)
+        x, y = points[labels == k].T
+        ax.scatter(x, y, s=size, alpha=0.6, linewidths=0, **style)
         radii = _RADIUS_95 * np.sqrt(np.diag(covariance))
         phase = np.arccos(np.clip(_RADIUS_95**2 * covariance[0, 1] / radii.prod(), -1, 1))
         outline = mean + radii * np.cos(angles[:, np.newaxis] + [0, phase])

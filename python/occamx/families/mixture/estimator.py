@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
@@ -35,7 +35,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         or VVV; "E" or "V" for one column; or scikit-learn's "spherical", "diag", "tied" or "full".
         Structures that end in E or V take at most 500 columns.
     max_iter : the most steps of one run of EM.
-    tol : stop when a step gains less log-likelihood than this a row; 0 takes `max_iter` plain steps.
+    tol : stop when a step gains less log-likelihood a row than this; 0 runs `max_iter` steps.
     n_init : how many k-means starts to try. Above 1, moving a component elsewhere is tried too.
 
     Attributes
@@ -43,7 +43,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     weights_, means_, covariances_ : by component, in the order of the means' first column.
     log_likelihood_, n_parameters_ : the total over the rows, and the free parameters.
     n_iter_, converged_ : of the last run.
-    collapsed_ : whether every start collapsed. The fit then has a ridge, and cannot win a comparison.
+    collapsed_ : whether every start collapsed. The fit then has a ridge, and cannot win `compare`.
     flags_ : reasons to doubt the fit; each was also raised as an OccamWarning.
 
     >>> X = np.random.default_rng(0).normal(size=(200, 2)) + np.repeat([[0], [8]], 100, axis=0)
@@ -73,7 +73,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Data, y: Data = None, sample_weight: Data = None, *, init: Data = None) -> Self:
+    def fit(
+        self, X: Data, y: Data = None, sample_weight: Data = None, *, init: Data = None
+    ) -> Self:
         """Fit the rows of `X`, each counted `sample_weight` times. `y` is ignored.
 
         `init` gives each row's starting component, from 0 up. It replaces the search for a start,
@@ -81,7 +83,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         """
         table = as_rows(X, vector_ok=self.covariance in structures.UNIVARIATE)
         problem = Problem.of(table, sample_weight)
-        count = check_int(self.n_components, "n_components", minimum=1, maximum=fitting.MAX_COMPONENTS)
+        count = check_int(
+            self.n_components, "n_components", minimum=1, maximum=fitting.MAX_COMPONENTS
+        )
         if count > problem.sample.rows:
             raise ValueError(f"n_components is {count}, but X has only {problem.sample.rows} rows")
         candidates = [(structures.letters(self.covariance, problem.dims), count)]
@@ -194,14 +198,16 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.n_parameters_ = problem.count_parameters(candidate)
         self.n_iter_, self.converged_, self.collapsed_ = fit.iterations, fit.converged, collapsed
         self.n_features_in_ = problem.dims
-        vars(self).pop("feature_names_in_", None)
         if problem.table.named:
             self.feature_names_in_ = np.array(problem.table.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self._sample = problem.sample
         doubts = {
             f"constant columns: {list(problem.constant_columns)}": problem.constant_columns,
             f"{fitting.COLLAPSED}. A ridge holds this fit open": collapsed,
-            f"did not converge: raise max_iter from {self.max_iter}": self.tol and not fit.converged,
+            f"did not converge: raise max_iter from {self.max_iter}": self.tol
+            and not fit.converged,
         }
         self.flags_ = tuple(flag for flag, raised in doubts.items() if raised)
         return self
@@ -223,12 +229,15 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         width = self.n_features_in_
         return as_rows(X, vector_ok=width == 1, names=names, width=width).values
 
-    def _score(self, rows: FloatArray, **wanted: Any) -> None:
-        none = np.empty(0)
-        outputs = {"log_densities": none, "labels": none.view(np.int64), "posteriors": none} | wanted
-        core.mixture.score(
-            rows, self.weights_, self.means_, self._covariances, workers(self.n_jobs), **outputs
-        )
+    def _score(
+        self,
+        rows: FloatArray,
+        log_densities: FloatArray = fitting.NO_VALUES,
+        labels: IntArray = fitting.NO_LABELS,
+        posteriors: FloatArray = fitting.NO_VALUES,
+    ) -> None:
+        mixture = self.weights_, self.means_, self._covariances
+        core.mixture.score(rows, *mixture, workers(self.n_jobs), log_densities, labels, posteriors)
 
     def _criterion(self, by: str, log_densities: FloatArray, sample_weight: Data) -> float:
         total, size = _weighted_sum(log_densities, sample_weight)

@@ -24,6 +24,10 @@ COLLAPSED = (
     "columns are collinear"
 )
 
+# How the kernels are told that an optional array is absent.
+NO_VALUES: FloatArray = np.empty(0)
+NO_LABELS: IntArray = np.empty(0, np.int64)
+
 _MAX_CORRELATED_COLUMNS = 500
 _MAX_CELLS = 10**8
 _WIDEST_RANGE = 1e100
@@ -107,9 +111,9 @@ class Search:
         with ProgressBar("mixtures", self.progress) as bar:
             fits = core.mixture.search(
                 problem.table.values,
-                np.empty(0) if problem.weights is None else problem.weights,
+                NO_VALUES if problem.weights is None else problem.weights,
                 list(candidates),
-                np.empty(0, np.int64) if labels is None else labels,
+                NO_LABELS if labels is None else labels,
                 check_int(self.max_iter, "max_iter", minimum=1),
                 check_number(self.tol, "tol", minimum=0),
                 check_int(self.n_init, "n_init", minimum=1),

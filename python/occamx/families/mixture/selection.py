@@ -57,12 +57,9 @@ class MixtureComparison(Comparison):
     def _notes(self) -> list[str]:
         covariance, count = self.best
         dims = self.model.n_features_in_
-        notes = [
-            f"The best has {structures.describe(structures.letters(covariance, dims), count, dims)}.",
-            "Components, over all structures: "
-            + ", ".join(f"{k} ({p:.0%})" for k, p in self.component_probabilities.items() if p >= 0.01)
-            + ".",
-        ]
+        form = structures.describe(structures.letters(covariance, dims), count, dims)
+        likely = [f"{k} ({p:.0%})" for k, p in self.component_probabilities.items() if p >= 0.01]
+        notes = [f"The best has {form}.", f"Components, over all structures: {', '.join(likely)}."]
         if collapsed := sum(candidate.status != "ok" for candidate in self.candidates):
             notes.append(f"{collapsed} of {len(self)} models collapsed and cannot win.")
         return notes
@@ -129,7 +126,7 @@ def select_mixture(
 def _check_comparable(problem: Problem) -> None:
     if problem.constant_columns:
         raise ValueError(
-            f"column {problem.constant_columns[0]!r} of X is constant, so it has no density: drop it"
+            f"column {problem.constant_columns[0]!r} of X is constant and has no density: drop it"
         )
     if problem.sample.size <= 1 + 1e-9:
         raise ValueError(
@@ -153,7 +150,9 @@ def _counts(components: int | Iterable[int]) -> list[int]:
 def _letters(covariances: str | Iterable[str] | None, dims: int) -> dict[str, str]:
     if covariances is None:
         covariances = structures.UNIVARIATE if dims == 1 else structures.MULTIVARIATE
-    letters = {str(name): structures.letters(name, dims, "covariances") for name in _several(covariances)}
+    letters = {
+        str(name): structures.letters(name, dims, "covariances") for name in _several(covariances)
+    }
     if not letters:
         raise ValueError("covariances is empty")
     return letters
@@ -169,7 +168,9 @@ def _candidate(
 ) -> Candidate:
     parameters = problem.count_parameters(form)
     if fit is None:
-        return Candidate(name, n_parameters=parameters, status="degenerate", flags=(fitting.COLLAPSED,))
+        return Candidate(
+            name, n_parameters=parameters, status="degenerate", flags=(fitting.COLLAPSED,)
+        )
     covariance, count = name
     model = GaussianMixture(count, covariance, **vars(search))._adopt(fit, problem, form)
     score = fit.log_likelihood - (fit.ambiguity if by == "icl" else 0)
@@ -185,7 +186,7 @@ def _doubts(
         return
     best: GaussianMixture = min(sound, key=lambda candidate: candidate.criterion).model
     if default_range and best.n_components == _DEFAULT_COMPONENTS[-1]:
-        yield f"the best model has the most components tried ({best.n_components}): raise `components`"
+        yield "the best model has the most components tried: raise `components`"
     if best.n_parameters_ > problem.sample.size:
         yield (
             f"the best model has {best.n_parameters_} parameters for {problem.sample.size:g} rows, "
@@ -193,6 +194,6 @@ def _doubts(
         )
     if len(sound) < len(candidates) / 2:
         yield (
-            f"{len(candidates) - len(sound)} of {len(candidates)} models collapsed: the rows are too "
-            "few or too coarsely rounded, or the columns are collinear"
+            f"{len(candidates) - len(sound)} of {len(candidates)} models collapsed: the rows are "
+            "too few or too coarsely rounded, or the columns are collinear"
         )

@@ -20,7 +20,9 @@ def letters(covariance: object, dims: int, argument: str = "covariance") -> str:
     if dims == 1:
         return f"{name[0]}II"
     if name in UNIVARIATE:
-        raise ValueError(f"{argument} {name!r} needs one column, but X has {dims}: try {name * 3!r}")
+        raise ValueError(
+            f"{argument} {name!r} needs one column, but X has {dims}: try {name * 3!r}"
+        )
     return name
 
 
