@@ -72,6 +72,7 @@ class Block {
     for (Index k = 0; k < density_.components; ++k) add_component(sums.moments, k);
   }
 
+  Index first_row() const { return first_; }
   Index rows() const { return rows_; }
   double cell(Index row, Index k) const { return scalars(component(k))[row]; }
   double share(Index row) const { return scalars(shares())[row]; }
@@ -220,45 +221,50 @@ class Block {
   Index first_ = 0, rows_ = 0, vectors_ = 0;
 };
 
-/// Runs of blocks that are long enough to share among threads.
-class Chunks {
+/// Runs of blocks to share among threads. Each has sums of its own, so that no thread waits for
+/// another; they are few and long enough for those sums to stay much smaller than the data.
+class Slices {
  public:
-  Chunks(const Density& density, Matrix<const double> x) : density_(density), x_(x) {
+  Slices(const Density& density, Matrix<const double> x) : density_(density), x_(x) {
     const double cells = density.whiteners.size();
-    nanoseconds_per_row_ = 3.0 * density.components + 0.1 * cells;
-    const double blocks = 100'000 / (nanoseconds_per_row_ * kBlockRows);
-    rows_ = kBlockRows * static_cast<Index>(std::ceil(blocks));
+    nanoseconds_per_row_ = 4.0 * density.components + 0.1 * cells;
+    const double rows = std::max(
+        {kSliceNanoseconds / nanoseconds_per_row_, 4 * cells / x.cols, x.rows / kMostSlices});
+    rows_ = kBlockRows * static_cast<Index>(std::ceil(rows / kBlockRows));
   }
 
   Index count() const { return ceil_div(x_.rows, rows_); }
-  double nanoseconds() const { return nanoseconds_per_row_ * x_.rows; }
 
-  /// Calls visit(block, its first row) on each measured block of one chunk.
-  void walk(Index chunk, const auto& visit) const {
-    Block block(density_);
-    const Index end = std::min(x_.rows, (chunk + 1) * rows_);
-    for (Index first = chunk * rows_; first < end; first += kBlockRows) {
-      block.measure(x_, first);
-      visit(block, first);
-    }
+  /// Calls visit(block, slice) on every block, once it is measured.
+  void walk(Workers& workers, const auto& visit) const {
+    workers.for_each(count(), nanoseconds_per_row_ * x_.rows, [&](Index slice, int) {
+      Block block(density_);
+      const Index end = std::min(x_.rows, (slice + 1) * rows_);
+      for (Index first = slice * rows_; first < end; first += kBlockRows) {
+        block.measure(x_, first);
+        visit(block, slice);
+        if (nanoseconds_per_row_ * rows_ > kLongSliceNanoseconds) workers.checkpoint();
+      }
+    });
   }
 
  private:
+  static constexpr double kSliceNanoseconds = 5e4, kLongSliceNanoseconds = 1e7, kMostSlices = 256;
+
   const Density& density_;
   Matrix<const double> x_;
   double nanoseconds_per_row_;
   Index rows_;
 };
 
-void for_each_block(const Density& density, Matrix<const double> x, Workers& workers,
-                    const auto& visit) {
-  const Chunks chunks(density, x);
-  workers.for_each(chunks.count(), chunks.nanoseconds(),
-                   [&](Index chunk, int) { chunks.walk(chunk, visit); });
-}
-
-void add(Values& total, const Values& part) {
-  for (std::size_t i = 0; i < total.size(); ++i) total[i] += part[i];
+void add(Expectation& sums, const Expectation& more) {
+  sums.log_likelihood += more.log_likelihood;
+  sums.total_weight += more.total_weight;
+  sums.ambiguity += more.ambiguity;
+  for (const auto part : kMixtureParts) {
+    Values& values = sums.moments.*part;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] += (more.moments.*part)[i];
+  }
 }
 
 /// From raw sums about the density's centres to shares, means and covariances.
@@ -323,7 +329,8 @@ std::optional<Density> Density::of(const Mixture& mixture) {
 
 void squared_distances(const Density& density, Matrix<const double> x, Matrix<double> out,
                        Workers& workers) {
-  for_each_block(density, x, workers, [&](const Block& block, Index first) {
+  Slices(density, x).walk(workers, [&](const Block& block, Index) {
+    const Index first = block.first_row();
     for (Index k = 0; k < density.components; ++k) {
       for (Index row = 0; row < block.rows(); ++row) out(first + row, k) = block.cell(row, k);
     }
@@ -331,7 +338,8 @@ void squared_distances(const Density& density, Matrix<const double> x, Matrix<do
 }
 
 void score(const Density& density, Matrix<const double> x, const Scores& out, Workers& workers) {
-  for_each_block(density, x, workers, [&](Block& block, Index first) {
+  Slices(density, x).walk(workers, [&](Block& block, Index) {
+    const Index first = block.first_row();
     block.weigh();
     for (Index row = 0; row < block.rows(); ++row) {
       if (!out.log_densities.empty()) out.log_densities[first + row] = block.log_density(row);
@@ -350,36 +358,18 @@ void score(const Density& density, Matrix<const double> x, const Scores& out, Wo
 
 Expectation expect(const Density& density, const Points& points, bool diagonal, Workers& workers) {
   const Index dims = density.dims, count = density.components;
-  const auto zeros = [&] {
-    return Expectation{
-        0, 0, 0,
-        Mixture{dims, Values(count), Values(count * dims),
-                Values(count * dims * (diagonal ? 1 : dims)), diagonal ? kDiagonal : Structure{}}};
-  };
-  const Chunks chunks(density, points.x);
-  Expectation total = zeros();
-  std::vector<Expectation> parts(workers.threads());
-  workers.reduce(
-      chunks.count(), chunks.nanoseconds(),
-      [&](Index chunk, int worker) {
-        Expectation part = zeros();
-        chunks.walk(chunk, [&](Block& block, Index) {
-          block.weigh();
-          block.add_to(part, points.weights);
-        });
-        parts[worker] = std::move(part);
-      },
-      [&](Index, int worker) {
-        const Expectation& part = parts[worker];
-        total.log_likelihood += part.log_likelihood;
-        total.total_weight += part.total_weight;
-        total.ambiguity += part.ambiguity;
-        add(total.moments.weights, part.moments.weights);
-        add(total.moments.means, part.moments.means);
-        add(total.moments.covariances, part.moments.covariances);
-      });
-  normalize(total, density);
-  return total;
+  Expectation sums{.moments = {dims, Values(count), Values(count * dims),
+                               Values(count * dims * (diagonal ? 1 : dims)),
+                               diagonal ? kDiagonal : Structure{}}};
+  const Slices slices(density, points.x);
+  std::vector<Expectation> parts(slices.count(), sums);
+  slices.walk(workers, [&](Block& block, Index slice) {
+    block.weigh();
+    block.add_to(parts[slice], points.weights);
+  });
+  for (const Expectation& part : parts) add(sums, part);
+  normalize(sums, density);
+  return sums;
 }
 
 }  // namespace occamx::mixture

@@ -37,9 +37,9 @@ struct Scores {
 void score(const Density& density, Matrix<const double> x, const Scores& out, Workers& workers);
 
 struct Expectation {
-  double log_likelihood;
-  double total_weight;
-  double ambiguity;  ///< Minus the sum of the logs of each row's largest posterior.
+  double log_likelihood = 0;
+  double total_weight = 0;
+  double ambiguity = 0;  ///< Minus the sum of the logs of each row's largest posterior.
   /// Each component's share, mean and covariance of the rows, weighted by their posteriors.
   Mixture moments;
 };

@@ -34,7 +34,7 @@ double squared_length(double a, const Mixture& x, double b, const Mixture& y, do
 
 /// Follows the parabola through three successive moments; a length of 1 gives the third.
 Mixture extrapolate(Mixture first, const Mixture& second, const Mixture& third, double length) {
-  for (const auto part : {&Mixture::weights, &Mixture::means, &Mixture::covariances}) {
+  for (const auto part : kMixtureParts) {
     for (std::size_t i = 0; i < (first.*part).size(); ++i) {
       const double step = (second.*part)[i] - (first.*part)[i];
       const double bend = (third.*part)[i] - (second.*part)[i] - step;

@@ -82,4 +82,7 @@ struct Mixture {
   }
 };
 
+inline constexpr Values Mixture::* kMixtureParts[] = {&Mixture::weights, &Mixture::means,
+                                                      &Mixture::covariances};
+
 }  // namespace occamx::mixture
