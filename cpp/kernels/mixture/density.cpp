@@ -30,7 +30,7 @@ class Block {
   explicit Block(const Density& density)
       : density_(density),
         dims_(density.dims),
-        storage_(new Doubles[(3 * dims_ + density.components + 4) * kVectors]) {}
+        storage_(new Doubles[(2 * dims_ + density.components + 4) * kVectors]) {}
 
   /// Takes rows from `first` on, and leaves their squared distances in cell().
   void measure(Matrix<const double> x, Index first) {
@@ -82,13 +82,12 @@ class Block {
 
  private:
   Doubles* column(Index j) const { return &storage_[j * kVectors]; }
-  Doubles* deviations(Index j) const { return column(dims_ + j); }
-  Doubles* weighted_deviations(Index j) const { return column(2 * dims_ + j); }
-  Doubles* weights() const { return column(3 * dims_); }
-  Doubles* shares() const { return column(3 * dims_ + 1); }
-  Doubles* log_peaks() const { return column(3 * dims_ + 2); }
-  Doubles* log_totals() const { return column(3 * dims_ + 3); }
-  Doubles* component(Index k) const { return column(3 * dims_ + 4 + k); }
+  Doubles* weighted_deviations(Index j) const { return column(dims_ + j); }
+  Doubles* weights() const { return column(2 * dims_); }
+  Doubles* shares() const { return column(2 * dims_ + 1); }
+  Doubles* log_peaks() const { return column(2 * dims_ + 2); }
+  Doubles* log_totals() const { return column(2 * dims_ + 3); }
+  Doubles* component(Index k) const { return column(2 * dims_ + 4 + k); }
   std::span<double> scalars(Doubles* vectors) const {
     return {reinterpret_cast<double*>(vectors), static_cast<std::size_t>(vectors_ * kLanes)};
   }
@@ -108,7 +107,6 @@ class Block {
   template <bool Diagonal>
   void measure_group(Index k, Index start) {
     Doubles* distances = component(k) + start;
-    for (Index v = 0; v < kGroup; ++v) distances[v] = Doubles{};
     for (Index i = 0; i < dims_; ++i) {
       const Index row = k * dims_ + i;
       Doubles whitened[kGroup];
@@ -117,10 +115,10 @@ class Block {
         const double factor = density_.whiteners[Diagonal ? row : row * dims_ + j];
         for (Index v = 0; v < kGroup; ++v) whitened[v] += factor * column(j)[start + v];
       }
-      for (Index v = 0; v < kGroup; ++v) distances[v] += whitened[v] * whitened[v];
-    }
-    for (Index v = 0; v < kGroup; ++v) {
-      distances[v] = distances[v] < kFarthest ? distances[v] : simd::broadcast(kFarthest);
+      // Clearing the distances beforehand would compile to a slow string instruction.
+      for (Index v = 0; v < kGroup; ++v) {
+        distances[v] = (i == 0 ? Doubles{} : distances[v]) + whitened[v] * whitened[v];
+      }
     }
   }
 
@@ -132,7 +130,8 @@ class Block {
       Doubles* values = component(k) + start;
       const double log_peak = density_.log_peaks[k];
       for (Index v = 0; v < kGroup; ++v) {
-        const Doubles log_density = values[v] = log_peak - 0.5 * values[v];
+        const Doubles distance = values[v] < kFarthest ? values[v] : simd::broadcast(kFarthest);
+        const Doubles log_density = values[v] = log_peak - 0.5 * distance;
         peaks[v] = peaks[v] > log_density ? peaks[v] : log_density;
       }
     }
@@ -169,13 +168,12 @@ class Block {
       return;
     }
     for (Index j = 0; j < dims_; ++j) add_column<true>(sums, k, j);
-    double* scatter = sums.covariance(k).data();
     for (Index i = dims_ - 1; i > 0; i -= 2) {
       Index j = 0;
-      for (; j + 4 <= i; j += 4) add_products<4>(scatter, i, j);
-      if (i - j == 3) add_products<3>(scatter, i, j);
-      if (i - j == 2) add_products<2>(scatter, i, j);
-      if (i - j == 1) add_products<1>(scatter, i, j);
+      for (; j + 4 <= i; j += 4) add_products<4>(sums, k, i, j);
+      if (i - j == 3) add_products<3>(sums, k, i, j);
+      if (i - j == 2) add_products<2>(sums, k, i, j);
+      if (i - j == 1) add_products<1>(sums, k, i, j);
     }
   }
 
@@ -183,14 +181,14 @@ class Block {
   void add_column(Mixture& sums, Index k, Index j) {
     const double centre = density_.centres[k * dims_ + j];
     const Doubles *values = column(j), *posteriors = component(k);
-    Doubles *plain = deviations(j), *weighted = weighted_deviations(j);
+    Doubles* weighted = weighted_deviations(j);
     Doubles first[4] = {}, second[4] = {};
     for (Index start = 0, end = vectors_; start < end; start += 4) {
       for (Index lane = 0, v = start; lane < 4; ++lane, ++v) {
         const Doubles deviation = values[v] - centre, product = posteriors[v] * deviation;
         first[lane] += product;
         second[lane] += product * deviation;
-        if constexpr (KeepDeviations) plain[v] = deviation, weighted[v] = product;
+        if constexpr (KeepDeviations) weighted[v] = product;
       }
     }
     sums.mean(k)[j] += total(first);
@@ -199,16 +197,19 @@ class Block {
 
   /// The cells below the diagonal in rows i - 1 and i, and `Width` columns from j on.
   template <int Width>
-  void add_products(double* scatter, Index i, Index j) const {
+  void add_products(Mixture& sums, Index k, Index i, Index j) const {
     const Doubles *upper = weighted_deviations(i - 1), *lower = weighted_deviations(i);
-    const Doubles* columns = deviations(j);
+    const Doubles* columns = column(j);
+    const double* centre = &density_.centres[k * dims_ + j];
     Doubles upper_sums[Width] = {}, lower_sums[Width] = {};
     for (Index v = 0; v < vectors_; ++v) {
       for (int c = 0; c < Width; ++c) {
-        upper_sums[c] += upper[v] * columns[c * kVectors + v];
-        lower_sums[c] += lower[v] * columns[c * kVectors + v];
+        const Doubles deviation = columns[c * kVectors + v] - centre[c];
+        upper_sums[c] += upper[v] * deviation;
+        lower_sums[c] += lower[v] * deviation;
       }
     }
+    const std::span<double> scatter = sums.covariance(k);
     for (int c = 0; c < Width; ++c) {
       if (j + c < i - 1) scatter[(i - 1) * dims_ + j + c] += simd::sum(upper_sums[c]);
       scatter[i * dims_ + j + c] += simd::sum(lower_sums[c]);
