@@ -148,6 +148,23 @@ def test_the_end_of_the_default_range_is_flagged():
     assert ox.select_mixture(x, components=range(1, 13)).best == ("E", 9)
 
 
+def test_a_heap_of_one_value_is_flagged():
+    censored = np.maximum(np.random.default_rng(0).normal(size=240), 0)
+    with pytest.warns(ox.OccamWarning, match="column 'x2' is 0 in 5"):
+        ox.select_mixture(np.column_stack([streaks(), censored]), components=[1, 2, 3])
+
+
+def test_clusters_within_distant_clusters():
+    X = np.r_[streaks(), streaks() + 1e7]
+    assert ox.select_mixture(X, covariances=["EEE", "VVV"]).best == ("EEE", 6)
+
+
+def test_more_columns_than_rows():
+    X = np.random.default_rng(0).normal(size=(60, 300)) + np.repeat([0, 1, -1], 20)[:, None]
+    with pytest.warns(ox.OccamWarning, match="too few rows"):
+        assert ox.select_mixture(X).best == ("EII", 3)
+
+
 def test_estimators_take_part_in_compare():
     with pytest.warns(ox.OccamWarning, match="collapsed"):
         models = {count: ox.GaussianMixture(count, "V").fit(RATINGS) for count in (1, 5)}

@@ -55,15 +55,19 @@ void Fitter::use_all_rows() {
 }
 
 bool Fitter::feasible(Structure structure, Index components) const {
-  const Index needed = components + (structure.diagonal() ? 1 : all_.x.cols);
-  return options_.ridge || !sample_.complete() || points_.x.rows >= needed;
+  // Beyond its mean, a covariance takes a row for each direction that it can turn to.
+  const Index directions = structure.diagonal() ? 1 : all_.x.cols;
+  const bool own = structure.shape == kVariable && structure.orientation == kVariable;
+  const Index needed = components + directions * (own ? components : 1);
+  return options_.ridge || !sample_.complete() || sample_.points().x.rows >= needed;
 }
 
 Mixture Fitter::random_start(Structure structure, Index components, Index attempt,
                              Random& random) const {
   const Mixture* metric = structure.diagonal() || attempt % 2 == 0 ? &standard_ : &whitened_;
   if (structure.shape == kIdentity) metric = &spherical_;
-  return k_means(sample_.points(), *metric, components, random, workers_);
+  const Seeding seeding = attempt % 3 == 2 ? Seeding::kUniform : Seeding::kSpread;
+  return k_means(sample_.points(), *metric, components, seeding, random, workers_);
 }
 
 Mixture Fitter::labelled_start(Structure structure, Index components) const {
@@ -80,6 +84,7 @@ std::vector<Mixture> Fitter::split_starts(const Mixture& mixture) const {
 }
 
 Fit Fitter::trial(Structure structure, const Mixture& start, double rival) const {
+  if (!feasible(structure, start.components())) return {};
   Options options = full_options(structure);
   options.max_iter = std::min(options.max_iter, kTrialSteps);
   options.tol = std::max(options.tol, kTrialTolerance);

@@ -35,7 +35,7 @@ class Fitter {
   /// False if there are so few distinct rows that every start must collapse.
   bool feasible(Structure structure, Index components) const;
 
-  /// Successive attempts alternate between metrics.
+  /// Successive attempts alternate between metrics and between ways of seeding.
   Mixture random_start(Structure structure, Index components, Index attempt, Random& random) const;
   /// From the groups in the options' labels. Its covariances may be singular.
   Mixture labelled_start(Structure structure, Index components) const;

@@ -10,33 +10,43 @@ namespace {
 
 constexpr int kLloydSteps = 3;
 /// Shrinks a metric until posteriors are all or nothing, while exact ties still share a row.
-constexpr double kSharpness = 1e-4;
+constexpr double kSharpness = 1e-3;
+constexpr double kLeastSpread = 1e-30;
 
 void move_to_row(std::span<double> mean, const Points& points, Index row) {
   for (Index j = 0; j < points.x.cols; ++j) mean[j] = points.x(row, j);
 }
 
-/// A row drawn in proportion to its weight times its `odds`.
-Index draw_row(const Points& points, const Values& odds, Random& random) {
+/// `nearest` holds each row's squared distance from the centres so far.
+Index draw_row(const Points& points, const Values& nearest, Seeding seeding, Random& random) {
+  const auto odds = [&](Index row) {
+    return points.weight(row) * (seeding == Seeding::kSpread ? nearest[row] : nearest[row] > 0);
+  };
   double left = 0;
-  for (Index row = 0; row < points.x.rows; ++row) left += points.weight(row) * odds[row];
+  for (Index row = 0; row < points.x.rows; ++row) left += odds(row);
   left *= random.uniform();
   Index row = 0;
-  while (row + 1 < points.x.rows && (left -= points.weight(row) * odds[row]) > 0) ++row;
+  while (row + 1 < points.x.rows && (left -= odds(row)) > 0) ++row;
   return row;
 }
 
-/// Greedy k-means++: each centre is the best of a few rows drawn far from the earlier ones.
-Values spread_centres(const Points& points, Mixture probe, Index components, Random& random,
-                      Workers& workers) {
+struct Seeds {
+  Values centres;
+  double cost = 0;  // the weighted sum of squared distances to the nearest centre
+};
+
+/// Greedy k-means++ takes the best of a few rows drawn far from the earlier centres.
+Seeds draw_seeds(const Points& points, Mixture probe, Index components, Seeding seeding,
+                 Random& random, Workers& workers) {
   const Index rows = points.x.rows;
-  const int trials = 2 + static_cast<int>(std::log(components));
-  Values centres, nearest(rows, 1.0), trial(rows), best(rows);
+  const bool greedy = seeding == Seeding::kSpread;
+  const int trials = greedy ? 2 + static_cast<int>(std::log(components)) : 1;
+  Values nearest(rows, 1.0), trial(rows), best(rows);
+  Seeds seeds;
   for (Index k = 0; k < components; ++k) {
-    double least_cost = 0;
     Index best_row = 0;
     for (int attempt = 0; attempt < (k == 0 ? 1 : trials); ++attempt) {
-      const Index drawn = draw_row(points, nearest, random);
+      const Index drawn = draw_row(points, nearest, seeding, random);
       move_to_row(probe.mean(0), points, drawn);
       squared_distances(*Density::of(probe), points.x,
                         Matrix<double>::col_major(trial.data(), rows, 1), workers);
@@ -46,15 +56,15 @@ Values spread_centres(const Points& points, Mixture probe, Index components, Ran
         cost += points.weight(row) * trial[row];
       }
       // The margin keeps rounding from choosing between rows that tie.
-      if (attempt > 0 && cost >= least_cost * (1 - 1e-6)) continue;
-      least_cost = cost;
+      if (attempt > 0 && cost >= seeds.cost * (1 - 1e-6)) continue;
+      seeds.cost = cost;
       best_row = drawn;
       best.swap(trial);
     }
     nearest.swap(best);
-    for (Index j = 0; j < points.x.cols; ++j) centres.push_back(points.x(best_row, j));
+    for (Index j = 0; j < points.x.cols; ++j) seeds.centres.push_back(points.x(best_row, j));
   }
-  return centres;
+  return seeds;
 }
 
 /// One standard deviation of component k along its longest axis.
@@ -89,13 +99,15 @@ Mixture overall_moments(const Points& points, bool diagonal, Workers& workers) {
   return expect(*Density::of(probe), points, diagonal, workers).moments;
 }
 
-Mixture k_means(const Points& points, const Mixture& metric, Index components, Random& random,
-                Workers& workers) {
-  Mixture start{metric.dims, Values(components, 1.0 / components),
-                spread_centres(points, metric, components, random, workers), Values(),
+Mixture k_means(const Points& points, const Mixture& metric, Index components, Seeding seeding,
+                Random& random, Workers& workers) {
+  const Seeds seeds = draw_seeds(points, metric, components, seeding, random, workers);
+  const double spread = seeds.cost / (points.total_weight() * metric.dims);
+  const double scale = kSharpness * std::clamp(spread, kLeastSpread, 1.0);
+  Mixture start{metric.dims, Values(components, 1.0 / components), seeds.centres, Values(),
                 metric.structure};
   for (Index k = 0; k < components; ++k) {
-    for (const double value : metric.covariances) start.covariances.push_back(kSharpness * value);
+    for (const double value : metric.covariances) start.covariances.push_back(scale * value);
   }
   for (int step = 0; step < kLloydSteps; ++step) {
     start.means = expect(*Density::of(start), points, true, workers).moments.means;
@@ -106,13 +118,14 @@ Mixture k_means(const Points& points, const Mixture& metric, Index components, R
 Mixture standard_metric(const Points& points, Workers& workers) {
   Mixture metric = overall_moments(points, true, workers);
   for (double& variance : metric.covariances) {
-    if (!std::isnormal(kSharpness * variance)) variance = 1;
+    if (!std::isnormal(kSharpness * kLeastSpread * variance)) variance = 1;
   }
   return metric;
 }
 
 Mixture seed_mixture(const Points& points, Index components, Random& random, Workers& workers) {
-  return k_means(points, standard_metric(points, workers), components, random, workers);
+  return k_means(points, standard_metric(points, workers), components, Seeding::kSpread, random,
+                 workers);
 }
 
 std::vector<Mixture> splits(const Points& points, const Mixture& mixture, const Mixture& metric,

@@ -11,10 +11,13 @@ Mixture overall_moments(const Points& points, bool diagonal, Workers& workers);
 /// One component whose variances are the columns', or 1 for a constant column.
 Mixture standard_metric(const Points& points, Workers& workers);
 
-/// k-means++ and a few of Lloyd's steps, in the metric of the one component of `metric`, which must
-/// not be singular. The start gives each row wholly to its nearest centre.
-Mixture k_means(const Points& points, const Mixture& metric, Index components, Random& random,
-                Workers& workers);
+/// Spread seeds (k-means++) find small clusters, but also give every outlier a component.
+enum class Seeding { kSpread, kUniform };
+
+/// Seeds and a few of Lloyd's steps, in the metric of the one component of `metric`, which must not
+/// be singular. The start gives each row wholly to its nearest centre.
+Mixture k_means(const Points& points, const Mixture& metric, Index components, Seeding seeding,
+                Random& random, Workers& workers);
 
 /// For each component in turn, the mixture with that one cut in two across the direction in which
 /// its rows spread most, as measured by the variances of `metric`.

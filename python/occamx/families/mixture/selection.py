@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from occamx._types import Data, FloatArray, IntArray, RandomState
 from occamx.evidence.candidates import Candidate, information_criterion
 from occamx.evidence.comparison import Comparison
 from occamx.families.mixture import fitting, structures
+from occamx.families.mixture.doubts import doubts
 from occamx.families.mixture.estimator import GaussianMixture
 from occamx.families.mixture.fitting import Fit, Problem, Search
 
@@ -114,12 +115,13 @@ def select_mixture(
         if first_names[form] != name:
             candidate = candidate._replace(flags=(*candidate.flags, f"same as {first_names[form]}"))
         candidates.append(candidate)
+    default_limit = counts[-1] if components is _DEFAULT_COMPONENTS else None
     return MixtureComparison.from_candidates(
         candidates,
         by,
         # A model that goes by several names counts once.
         prior={name: float(first_names[form] == name) for name, form in forms.items()},
-        flags=list(_doubts(candidates, problem, default_range=components is _DEFAULT_COMPONENTS)),
+        flags=list(doubts(candidates, problem, default_limit)),
     )
 
 
@@ -176,24 +178,3 @@ def _candidate(
     score = fit.log_likelihood - (fit.ambiguity if by == "icl" else 0)
     criterion = information_criterion("bic", score, parameters, problem.sample.size)
     return Candidate(name, criterion, fit.log_likelihood, parameters, model, flags=model.flags_)
-
-
-def _doubts(
-    candidates: Sequence[Candidate], problem: Problem, *, default_range: bool
-) -> Iterator[str]:
-    sound = [candidate for candidate in candidates if candidate.status == "ok"]
-    if not sound:
-        return
-    best: GaussianMixture = min(sound, key=lambda candidate: candidate.criterion).model
-    if default_range and best.n_components == _DEFAULT_COMPONENTS[-1]:
-        yield "the best model has the most components tried: raise `components`"
-    if best.n_parameters_ > problem.sample.size:
-        yield (
-            f"the best model has {best.n_parameters_} parameters for {problem.sample.size:g} rows, "
-            "too few for the criterion to be reliable"
-        )
-    if len(sound) < len(candidates) / 2:
-        yield (
-            f"{len(candidates) - len(sound)} of {len(candidates)} models collapsed: the rows are "
-            "too few or too coarsely rounded, or the columns are collinear"
-        )
