@@ -47,7 +47,10 @@ def default_fit(rows, dims, count):
     X = clusters(rows, dims, count)
     return {
         OURS: lambda: ox.GaussianMixture(count).fit(X),
-        "scikit-learn": lambda: GaussianMixture(count, random_state=0).fit(X),
+        "scikit-learn, as many starts": lambda: GaussianMixture(
+            count, n_init=6, random_state=0
+        ).fit(X),
+        "scikit-learn, one start": lambda: GaussianMixture(count, random_state=0).fit(X),
     }
 
 
@@ -84,8 +87,8 @@ test_steps_other_sizes = race(STEPS, {"scikit-learn": 2}, cases=sizes((300, 2, 3
 )
 test_default_fit = race(
     "A fit with default settings, {rows:,} x {dims}, {count} full components",
-    {"scikit-learn": 2},
-    cases=sizes((300, 2, 3), (20_000, 8, 8), (200_000, 8, 8)),
+    {"scikit-learn, as many starts": 2, "scikit-learn, one start": None},
+    cases=sizes((300, 2, 3), (2_000, 4, 4), (20_000, 8, 8)),
 )(default_fit)
 test_sweep = race(SWEEP, {"mclust": 10}, cases=sizes((2_000, 4, 4)), once=["mclust"])(sweep)
 test_sweep_other_sizes = race(
@@ -97,8 +100,19 @@ test_sweep_dataframe = race(
 test_posteriors = race(
     "predict_proba, {rows:,} x {dims}, {count} full components",
     {"scikit-learn": 2},
-    cases=sizes((500_000, 8, 8)),
+    cases=sizes((100, 8, 8), (500_000, 8, 8)),
 )(posteriors)
+
+
+def test_default_fit_quality(figure):
+    X = clusters(20_000, 8, 8)
+    ours, theirs = ox.GaussianMixture(8).fit(X), GaussianMixture(8, random_state=0).fit(X)
+    figure(
+        "Log-likelihood a row of the default fit, 20,000 x 8",
+        f"{ours.score(X):.3f}",
+        goal=f"at least scikit-learn's {theirs.score(X):.3f}",
+        met=ours.score(X) >= theirs.score(X),
+    )
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -28,8 +28,7 @@ constexpr double kFinishingPatience = 200;
 constexpr double kNews = 0.5;
 
 /// The plainest name for the same model, so that equal models get equal fits.
-Structure simplify(Structure structure, Index components, Index dims) {
-  if (dims == 1) structure = {structure.volume, structure.volume, kIdentity};
+Structure simplify(Structure structure, Index components) {
   if (components > 1) return structure;
   for (Sharing* part : {&structure.volume, &structure.shape, &structure.orientation}) {
     if (*part == kVariable) *part = kEqual;
@@ -55,8 +54,8 @@ struct Entry {
   }
 };
 
-Entry make_entry(const Candidate& candidate, Index dims, std::uint64_t seed) {
-  const Structure structure = simplify(candidate.structure, candidate.components, dims);
+Entry make_entry(const Candidate& candidate, std::uint64_t seed) {
+  const Structure structure = simplify(candidate.structure, candidate.components);
   const Index stream = candidate.components << 24 | Index(structure.volume) << 16 |
                        Index(structure.shape) << 8 | Index(structure.orientation);
   return {structure, candidate.components, Random(seed, stream)};
@@ -97,8 +96,11 @@ class Search {
         work(entries_[count - 1 - done]);  // the last are usually the largest
       };
       // A lone entry leaves the threads to its passes over the rows.
-      count == 1 ? visit(0, 0)
-                 : workers_.for_each(count, 100.0 * count * fitter_.points().x.rows, visit);
+      if (count == 1) {
+        visit(0, 0);
+      } else {
+        workers_.for_each(count, 100.0 * count * fitter_.points().x.rows, visit);
+      }
     }
   }
 
@@ -107,10 +109,8 @@ class Search {
     return (round_ - 1 + of_round) / (1 + kRoundsOnSample + on_all_rows + kFinishingRounds);
   }
 
-  Index dims() const { return fitter_.points().x.cols; }
-
   double criterion(const Entry& entry) const {
-    const Index parameters = entry.structure.parameters(entry.components, dims());
+    const Index parameters = entry.structure.parameters(entry.components, fitter_.points().x.cols);
     return parameters * std::log(fitter_.total_weight()) -
            2 * (entry.fit.log_likelihood - options_.icl * entry.fit.ambiguity);
   }
@@ -125,7 +125,7 @@ class Search {
   /// The same structure with `extra` more components, if that is a candidate.
   const Entry* relative(const Entry& entry, Index extra) const {
     const Index components = entry.components + extra;
-    const Structure structure = simplify(entry.structure, components, dims());
+    const Structure structure = simplify(entry.structure, components);
     const auto found = std::ranges::find_if(ranked_, [&](const Entry& other) {
       return other.components == components && other.structure == structure;
     });
@@ -263,7 +263,7 @@ std::vector<Fit> search(const Points& points, std::span<const Candidate> candida
                         const SearchOptions& options, Workers& workers) {
   std::vector<Entry> entries;
   for (const Candidate& candidate : candidates) {
-    entries.push_back(make_entry(candidate, points.x.cols, options.seed));
+    entries.push_back(make_entry(candidate, options.seed));
   }
   Fitter fitter(points, std::ranges::max(candidates, {}, &Candidate::components).components,
                 std::ranges::all_of(entries, &Structure::diagonal, &Entry::structure), options,

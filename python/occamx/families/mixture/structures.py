@@ -18,7 +18,7 @@ def letters(covariance: object, dims: int, argument: str = "covariance") -> str:
     name = check_choice(covariance, argument, _NAMES)
     name = _SCIKIT_LEARN.get(name, name)
     if dims == 1:
-        return f"{name[0]}II"
+        return f"{name[0] * 2}I"
     if name in UNIVARIATE:
         raise ValueError(
             f"{argument} {name!r} needs one column, but X has {dims}: try {name * 3!r}"
