@@ -42,9 +42,9 @@ CANDIDATES = {
     "rank, {models}, {rows:,} x 10 {form}, {jobs} job(s)",
     {"GridSearchCV": 1},
     cases=[
+        {"models": "eight trees", "rows": 100, "form": "array", "jobs": 1},
         {"models": "five families", "rows": 500, "form": "array", "jobs": 1},
         {"models": "five families", "rows": 500, "form": "array", "jobs": 2},
-        {"models": "eight trees", "rows": 100, "form": "array", "jobs": 1},
         {"models": "eight trees", "rows": 1_370, "form": "dataframe", "jobs": 1},
         {"models": "eight ridges", "rows": 500, "form": "array", "jobs": 1},
         {"models": "eight ridges", "rows": 100_000, "form": "array", "jobs": 1},
@@ -81,9 +81,9 @@ def test_search():
     "OccamSearchCV, kernel PCA shared by {penalties} ridges, {rows} rows, {jobs} job(s)",
     {"GridSearchCV": 2, "GridSearchCV with a cache": None},
     cases=[
-        {"penalties": 8, "rows": 600, "jobs": 1},
-        {"penalties": 8, "rows": 600, "jobs": 2},
-        {"penalties": 5, "rows": 730, "jobs": 1},
+        {"penalties": 8, "rows": 400, "jobs": 1},
+        {"penalties": 8, "rows": 400, "jobs": 2},
+        {"penalties": 5, "rows": 530, "jobs": 1},
     ],
 )
 def test_shared_first_step(penalties, rows, jobs):

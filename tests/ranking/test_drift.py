@@ -104,6 +104,7 @@ def test_sees_a_change_of_dependence_alone():
     assert (shift.shifted, shift.columns, shift.pairs) == (True, (), (("x1", "x3"),))
     assert np.average(old[:, 1] * old[:, 3], weights=shift.weights) == pytest.approx(0.5, abs=0.15)
     assert "how x1 and x3 move together" in repr(shift)
+    assert ox.detect_shift(old, new + np.array([0.7, 0, 0.7, 0])).pairs == (("x1", "x3"),)
 
 
 @pytest.mark.filterwarnings("ignore::occamx.OccamWarning")

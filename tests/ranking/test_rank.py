@@ -99,10 +99,11 @@ def test_a_class_missing_from_a_fold():
 
 @pytest.mark.filterwarnings("ignore:R.2 score")
 def test_leave_one_out():
-    x, y = np.arange(8.0).reshape(-1, 1), [1, 3, 2, 5, 4, 7, 6, 9]
+    x, y = np.arange(8.0), [1, 3, 2, 5, 4, 7, 6, 9]
     ranking = ox.rank(MODELS, x, y, cv=ms.LeaveOneOut())
     assert ranking["line"].score == pytest.approx(-1.471093, abs=1e-6)
     assert ox.rank(MODELS, x, y)["line"].score == pytest.approx(-1.471093, abs=1e-6)
+    assert ranking.predict(pd.Series([0, 1])) == pytest.approx([1.083333, 2.095238])
     with pytest.raises(ValueError, match="one test row"):
         ox.rank(MODELS, x, y, cv=ms.LeaveOneOut(), scoring="r2")
 
@@ -284,6 +285,8 @@ def test_ctrl_c_is_not_taken_for_a_failure():
         ({"models": [Ridge(-1), Ridge(-2)]}, ValueError, "every candidate failed.*alpha"),
         ({"y": Y[:5]}, ValueError, "X has 83 rows"),
         ({"y": np.where(np.arange(83) == 7, np.nan, Y)}, ValueError, "y has a missing .* row 7"),
+        ({"y": ["a"] * 82 + [np.nan]}, ValueError, "y has a missing .* row 82"),
+        ({"time": "date"}, TypeError, "not the name of a column"),
         ({"y": ["a"] * 83}, TypeError, "y must hold numbers"),
         ({"X": X[:1], "y": Y[:1]}, ValueError, "only 1"),
         ({"X": X[:0], "y": Y[:0]}, ValueError, "only 0"),

@@ -56,6 +56,14 @@ def test_agrees_with_a_naive_oracle_in_any_unit(seed, candidates, folds):
     assert ox.rank_scores(moved, sizes).best == naive_pick(scores, sizes)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_squares_of_extreme_scores_stay_in_range(unit):
+    plain = ox.rank_scores(SCORES, SIZES)
+    scaled = ox.rank_scores({name: np.multiply(own, unit) for name, own in SCORES.items()}, SIZES)
+    assert scaled["b"].gap_se / unit == pytest.approx(plain["b"].gap_se)
+    assert (scaled.best, scaled.stability) == ("b", plain.stability)
+
+
 def test_a_steady_small_gap_is_seen_through_noisy_folds():
     folds = np.array([1.0, 5, 3, 9, 7])
     scores = {"a": folds - [0.1, 0.11, 0.09, 0.1, 0.1], "b": folds}

@@ -1,6 +1,6 @@
 """The folds that every candidate shares, drawn once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from numbers import Real
@@ -85,6 +85,24 @@ class Folds:
         spread = (self.blocks - 1) * (without.mean(axis=1, keepdims=True) - without)
         return np.asarray((own[:, np.newaxis] + spread).ravel())
 
+    def why_undefined(self, labels: Any = None) -> str:
+        """A likely reason for a NaN score, to append to the report of one."""
+        tests = [fold.tests[0] for fold in self.folds]
+        if min(map(len, tests)) == 1:
+            return "; a fold has one test row, too few for scores such as r2"
+        if labels is not None and (absent := _absent_classes(labels, tests)):
+            return f"; a fold has no test row of class {absent[0]!r}, so try fewer folds"
+        return ""
+
+    def flags(self, labels: Any, groups: Any) -> Iterator[str]:
+        trains = [fold.train for fold in self.folds]
+        if labels is not None and (absent := _absent_classes(labels, trains)):
+            yield f"a fold has no training row of class {absent[0]!r}, so it cannot be learned"
+        if groups is not None:
+            codes = np.unique(groups, return_inverse=True)[1]
+            if any(np.isin(codes[fold.tests[0]], codes[fold.train]).any() for fold in self.folds):
+                yield "cv divides a group between training and test rows, which flatters the scores"
+
 
 def draw_splits(
     cv: Any, X: Data, y: Any, groups: Any, *, rows: int, stratify: bool, seed: int
@@ -121,6 +139,12 @@ def with_later_periods(folds: Folds) -> Folds:
     """Each fit is also scored on the periods after its own."""
     periods = tuple(fold.tests[0] for fold in folds.folds)
     return Folds([Fold(fold.train, periods[index:]) for index, fold in enumerate(folds.folds)])
+
+
+def _absent_classes(labels: Any, subsets: Sequence[IntArray]) -> list[Any]:
+    classes, codes = np.unique(labels, return_inverse=True)
+    fewest = np.min([np.bincount(codes[rows], minlength=len(classes)) for rows in subsets], axis=0)
+    return list(classes[fewest == 0].tolist())
 
 
 def _fold_count(cv: Any, most: int, units: str) -> int:

@@ -1,6 +1,6 @@
 """`rank`: filter the candidates, score the rest on held-out rows, take the simplest good one."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from occamx.ranking.fitting import Dataset, Fit, describe_error
 from occamx.ranking.folds import Folds, draw_splits, forward_splits, with_later_periods
 from occamx.ranking.require import Requirement
 from occamx.ranking.result import Candidate, Ranking
-from occamx.ranking.rows import as_labels, as_rows, column_names, count_rows
+from occamx.ranking.rows import as_features, as_labels, column_names, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_margin
 from occamx.ranking.scoring import choose_scoring, resolution
@@ -80,12 +80,14 @@ def rank(
     """
     seed, margin = kernel_seed(random_state) % 2**32, check_margin(margin)
     estimators = {name: seeded(model, seed) for name, model in name_models(models).items()}
-    X = as_rows(X, "X")
+    X = as_features(X)
     rows = count_rows(X)
     y = None if y is None else as_labels(y, "y", rows)
+    if isinstance(time, str) or isinstance(groups, str):
+        raise TypeError("time and groups take a value for each row, not the name of a column")
     groups = None if groups is None else as_labels(groups, "groups", rows)
     times = None if time is None else as_times(time, "time", length=rows)
-    has_classes = np.ndim(y) == 1 and all(map(is_classifier, estimators.values()))
+    classes = y if np.ndim(y) == 1 and all(map(is_classifier, estimators.values())) else None
 
     fit_weights = weights = as_weights(sample_weight, rows)
     shift = None if deploy_on is None else measure_shift(X, deploy_on, "deploy_on", seed=seed)
@@ -93,7 +95,7 @@ def rank(
         weights = shift.weights if weights is None else weights * shift.weights
     if weights is not None and callable(scoring) and not takes_weights(scoring):
         raise TypeError("scoring must take sample_weight, as the rows are weighted")
-    folds = _make_folds(cv, X, y, groups, times, weights, stratify=has_classes, seed=seed)
+    folds = _make_folds(cv, X, y, groups, times, weights, stratify=classes is not None, seed=seed)
     fit_params, unweighted = _weight_params(estimators, fit_weights)
     data = Dataset(X, y, fit_params, {} if weights is None else {"sample_weight": weights})
 
@@ -108,10 +110,10 @@ def rank(
         for name in contest.remaining
     }
     rule = Rule(margin, folds.repeats, resolution(score.name, y))
-    hint = _why_undefined(folds, y if has_classes else None)
+    hint = folds.why_undefined(classes)
     ranking = _decide_and_refit(contest, partial(contest.decide, outcomes, scores, rule, hint))
 
-    flags = (*unweighted, *_fold_flags(folds, y if has_classes else None, groups))
+    flags = (*unweighted, *folds.flags(classes, groups))
     kind = "folds" if times is None else "forward splits"
     note = f"Score: {score.name} on {len(folds.folds)} {kind}. Complexity: {ranking.measure}."
     ranking = replace(
@@ -193,31 +195,6 @@ def _decide_and_refit(contest: Contest, decide: Callable[[], Ranking]) -> Rankin
         except Exception as error:
             contest.fail(ranking.best, f"{describe_error(error)} (when refitted on all rows)")
     return ranking
-
-
-def _why_undefined(folds: Folds, labels: Any) -> str:
-    tests = [fold.tests[0] for fold in folds.folds]
-    if min(map(len, tests)) == 1:
-        return "; a fold has one test row, too few for scores such as r2"
-    if labels is not None and (absent := _absent_classes(labels, tests)):
-        return f"; a fold has no test row of class {absent[0]!r}, so try fewer folds"
-    return ""
-
-
-def _fold_flags(folds: Folds, labels: Any, groups: Any) -> Iterator[str]:
-    trains = [fold.train for fold in folds.folds]
-    if labels is not None and (absent := _absent_classes(labels, trains)):
-        yield f"a fold has no training row of class {absent[0]!r}, so no model could learn it there"
-    if groups is not None:
-        codes = np.unique(groups, return_inverse=True)[1]
-        if any(np.isin(codes[fold.tests[0]], codes[fold.train]).any() for fold in folds.folds):
-            yield "cv divides a group between training and test rows, which flatters the scores"
-
-
-def _absent_classes(labels: Any, subsets: Sequence[Any]) -> list[Any]:
-    classes, codes = np.unique(labels, return_inverse=True)
-    fewest = np.min([np.bincount(codes[rows], minlength=len(classes)) for rows in subsets], axis=0)
-    return list(classes[fewest == 0].tolist())
 
 
 def _timeline(

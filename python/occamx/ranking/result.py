@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from occamx._report import Column, Report, Result
 from occamx._types import Data
-from occamx.ranking.rows import as_rows
+from occamx.ranking.rows import as_features
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,11 +84,11 @@ class Ranking(Result):
 
     def predict(self, X: Data) -> Any:
         """Predictions of the pick. A dataframe's columns are matched by name."""
-        return self._fitted().predict(as_rows(X, "X", columns=self.columns))
+        return self._fitted().predict(as_features(X, columns=self.columns))
 
     def predict_proba(self, X: Data) -> Any:
         """Class probabilities of the pick, in the order of `model.classes_`."""
-        return self._fitted().predict_proba(as_rows(X, "X", columns=self.columns))
+        return self._fitted().predict_proba(as_features(X, columns=self.columns))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Score against complexity, with the band of good-enough scores and the pick."""

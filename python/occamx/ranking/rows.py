@@ -30,11 +30,22 @@ def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) ->
     return as_numbers(array, name) if array.dtype.kind in "biuf" else array
 
 
+def as_features(data: Data, *, columns: tuple[str, ...] | None = None) -> Data:
+    """As `as_rows`, and a vector of numbers is one column."""
+    X = as_rows(data, "X", columns=columns)
+    if isinstance(X, list) or as_frame(X) is not None or hasattr(X, "tocsr"):
+        return X
+    vector = np.asarray(X)
+    return vector[:, np.newaxis] if vector.ndim == 1 and vector.dtype.kind in "biuf" else X
+
+
 def as_labels(data: Data, name: str, length: int) -> Any:
     """An array of numbers or text with none missing. A table of one column counts as a vector."""
     labels = np.asarray(data)
     if labels.dtype.kind in "biuf":
         labels = as_numbers(data, name)
+    elif isinstance(data, list | tuple):  # numpy would spell a NaN among text as "nan"
+        labels = np.array(data, dtype=object)
     if labels.ndim == 0 or len(labels) != length:
         raise ValueError(f"{name} has shape {labels.shape}, but X has {length} rows")
     if labels.dtype.kind == "O":
@@ -43,7 +54,7 @@ def as_labels(data: Data, name: str, length: int) -> Any:
         wrong = ~np.isfinite(labels) if labels.dtype.kind in "fMm" else np.zeros(1, dtype=bool)
     if wrong.any():
         raise ValueError(f"{name} has a missing or infinite value at row {wrong.nonzero()[0][0]}")
-    if labels.dtype.kind == "O" and all(isinstance(label, Number) for label in labels.flat):
+    if labels.dtype.kind == "O":
         labels = np.array(labels.tolist())
     return labels[:, 0] if labels.shape[1:] == (1,) else labels
 

@@ -49,7 +49,8 @@ class Rule:
         """Of the mean along the last axis. Folds that test the same rows again do not shrink it."""
         independent = scores.shape[-1] / self.repeats
         scale = 1 / np.sqrt(independent - 1) if independent > 1 else np.nan
-        return np.asarray(scores.std(axis=-1) * scale)
+        unit = _unit(scores)
+        return np.asarray((scores / unit).std(axis=-1) * unit[..., 0] * scale)
 
     def pick(self, scores: FloatArray, sizes: FloatArray) -> int:
         gaps = self.gaps(scores)
@@ -91,15 +92,21 @@ def _simplest(gap: FloatArray, good_enough: BoolArray, sizes: FloatArray) -> Int
     return np.asarray(np.where(good_enough & (sizes == least), gap, np.inf).argmin(axis=-1))
 
 
+def _unit(values: FloatArray) -> FloatArray:
+    """For each row, a power of two in whose units no square overflows or vanishes."""
+    return np.asarray(np.ldexp(0.5, np.frexp(np.abs(values).max(axis=-1, keepdims=True))[1]))
+
+
 def _resampled_moments(
     values: FloatArray, shares: FloatArray, draws: int
 ) -> tuple[FloatArray, FloatArray]:
     """Means and standard errors, resamples by rows of `values`."""
     centre = values.mean(axis=1)
-    centred = values.T - centre
+    unit = _unit(values)[:, 0]
+    centred = (values.T - centre) / unit
     shift = shares @ centred
     variance = np.maximum(shares @ centred**2 - shift**2, 0.0)
-    return centre + shift, np.sqrt(variance / (draws - 1))
+    return centre + unit * shift, unit * np.sqrt(variance / (draws - 1))
 
 
 def _pooled(scores: FloatArray, repeats: float, rng: np.random.Generator) -> FloatArray:

@@ -123,6 +123,8 @@ def check_names(names: Iterable[Hashable], argument: str) -> None:
     counts = Counter(iter(names))
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise ValueError(f"{argument} has more than one candidate named {repeated[0]!r}")
+    if None in counts:
+        raise ValueError(f"no candidate in {argument} can be named None, which stands for no pick")
     if len(counts) < 2:
         raise ValueError(
             f"ranking is a comparison: {argument} needs at least 2 candidates, got {len(counts)}"

@@ -199,7 +199,9 @@ class OccamSearchCV(GridSearchCV):
         }
         label = metric if self.multimetric_ or not self.scoring else scoring_name(self.scoring)
         rule = Rule(margin, folds.repeats, resolution(label, contest.data.y))
-        ranking = replace(contest.decide(outcomes, scores, rule), scoring=label)
+        ranking = replace(
+            contest.decide(outcomes, scores, rule, folds.why_undefined()), scoring=label
+        )
         names, results = list(contest.estimators), self.cv_results_
         rows = {row.name: row for row in ranking.candidates}
         results["complexity"] = np.array([rows[name].complexity for name in names])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from occamx._convert import check_int, check_probability
 from occamx._runtime import kernel_seed
-from occamx._types import Data, FloatArray, RandomState
+from occamx._types import Data, FloatArray, IntArray, RandomState
 from occamx._warnings import warn
 from occamx.ranking.columns import read_columns
 from occamx.ranking.rows import as_rows, column_names
@@ -64,11 +64,13 @@ def measure_shift(
     features = Features.of(list(columns.values()))
     test = permutation_test(features, old_rows, resamples, rng)
     p_value = float(min(test.p_values.min(), test.dependence_p_value))
+    shifted = np.flatnonzero(test.p_values <= alpha)
     pairs = test.pairs[: 0 if test.dependence_p_value > alpha else None]
+    if len(shifted) and len(pairs):  # a product also moves when its two columns do
+        pairs = pairs[[_correlation_changed(features, pair, old_rows) for pair in pairs]]
 
     weights, overlap = np.ones(old_rows), 1.0
     if p_value <= alpha:
-        shifted = np.flatnonzero(test.p_values <= alpha)
         weights, overlap = density_ratio(features, old_rows, shifted, pairs, rng)
     return Shift(
         p_value=p_value,
@@ -109,6 +111,17 @@ def _missing_as_text(column: NDArray[Any], label: str, name: str) -> NDArray[Any
     if not np.isnan(column).all():
         raise TypeError(f"column {label!r} holds numbers in one of X and {name}, text in the other")
     return np.full(len(column), "")
+
+
+def _correlation_changed(features: Features, pair: IntArray, old_rows: int) -> bool:
+    """Whether it differs by three standard errors, with each table on its own scale."""
+    means, variance = [], 0.0
+    for rows in np.split(np.arange(features.rows), [old_rows]):
+        scores = [features.of_column(column, rows)[:, 0] for column in pair]
+        product = np.prod([(score - score.mean()) / max(score.std(), 1e-6) for score in scores], 0)
+        means.append(product.mean())
+        variance += product.var() / len(rows)
+    return bool(abs(means[0] - means[1]) > 3 * np.sqrt(variance) + 1e-6)
 
 
 def _distance(codes: tuple[NDArray[Any], bool], old_rows: int) -> float:
