@@ -83,7 +83,9 @@ def test_classifiers_get_the_brier_score_so_that_a_good_tree_beats_a_dummy(class
 
 
 def test_accuracy_for_all_if_one_gives_no_probabilities():
-    assert ox.rank([GaussianNB(), RidgeClassifier()], X, Y > 0, cv=3).scoring == "accuracy"
+    ranking = ox.rank([GaussianNB(), RidgeClassifier()], X, Y > 0, cv=FOLDS)
+    expected = ms.cross_val_score(GaussianNB(), X, Y > 0, cv=FOLDS).mean()
+    assert (ranking.scoring, ranking["GaussianNB"].score) == ("accuracy", pytest.approx(expected))
 
 
 @pytest.mark.filterwarnings("ignore:The least populated", "ignore:Only one class")

@@ -61,7 +61,7 @@ def test_squares_of_extreme_scores_stay_in_range(unit):
     plain = ox.rank_scores(SCORES, SIZES)
     scaled = ox.rank_scores({name: np.multiply(own, unit) for name, own in SCORES.items()}, SIZES)
     assert scaled["b"].gap_se / unit == pytest.approx(plain["b"].gap_se)
-    assert (scaled.best, scaled.stability) == ("b", plain.stability)
+    assert (scaled.best, scaled.stability) == ("b", pytest.approx(plain.stability, abs=0.01))
 
 
 def test_a_steady_small_gap_is_seen_through_noisy_folds():

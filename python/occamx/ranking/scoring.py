@@ -44,6 +44,8 @@ def choose_scoring(scoring: Any, models: Iterable[Any], y: Any) -> Scoring:
         return Scoring(scoring, _squared_error)
     if scoring == "neg_brier_score" and np.ndim(y) == 1:
         return Scoring(scoring, partial(_brier, classes=np.unique(y)))
+    if scoring == "accuracy" and np.ndim(y) == 1 and all(map(is_classifier, models)):
+        return Scoring(scoring, _accuracy)
     return Scoring(scoring_name(scoring), check_scoring(None, scoring), only_predicts(scoring))
 
 
@@ -87,6 +89,10 @@ def _squared_error(
     errors = np.asarray(fitted.predict(X), dtype=np.float64).reshape(y.shape) - y
     with np.errstate(over="ignore", invalid="ignore"):
         return -float(np.average(errors**2, axis=0, weights=sample_weight).mean())
+
+
+def _accuracy(fitted: Any, X: Data, y: Any, sample_weight: FloatArray | None = None) -> float:
+    return float(np.average(np.reshape(fitted.predict(X), y.shape) == y, weights=sample_weight))
 
 
 def _brier(
