@@ -168,7 +168,8 @@ def test_more_columns_than_rows():
 def test_estimators_take_part_in_compare():
     with pytest.warns(ox.OccamWarning, match="collapsed"):
         models = {count: ox.GaussianMixture(count, "V").fit(RATINGS) for count in (1, 5)}
-    result = ox.compare(models)
+    with pytest.warns(ox.OccamWarning, match="model 5: collapsed"):
+        result = ox.compare(models)
     assert (result.best, result[5].status) == (1, "degenerate")
     assert result[1].criterion == pytest.approx(270.6837, abs=1e-4)
 
