@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 import occamx as ox
 
 X, y = load_breast_cancer(return_X_y=True)
-tree, grid = DecisionTreeClassifier(random_state=0), {"max_leaf_nodes": [2, 4, 8, 16, 32]}
+tree, grid = DecisionTreeClassifier(random_state=0), {"max_depth": [1, 2, 3, 4, 5, None]}
 
 top = GridSearchCV(tree, grid, cv=10).fit(X, y)
 search = ox.OccamSearchCV(tree, grid, cv=10).fit(X, y)

@@ -189,6 +189,11 @@ class Contest:
             return client.submit(replace, self.data, pure=False)
 
 
+def named_score(ranking: Ranking, scoring: str, folds: str) -> Ranking:
+    note = f"Score: {scoring} on {folds}. Complexity: {ranking.measure}."
+    return replace(ranking, scoring=scoring, notes=(note, *ranking.notes))
+
+
 def _fill_idle_workers(
     tasks: list[tuple[Fold, list[Entry]]], workers: int
 ) -> list[tuple[Fold, list[Entry]]]:

@@ -12,7 +12,7 @@ from occamx._convert import as_times, as_weights
 from occamx._runtime import kernel_seed
 from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
-from occamx.ranking.contest import Contest, Outcomes
+from occamx.ranking.contest import Contest, Outcomes, named_score
 from occamx.ranking.estimators import name_models, seeded, takes_weights, weight_parameter
 from occamx.ranking.fitting import Dataset, Fit, describe_error
 from occamx.ranking.folds import Folds, draw_splits, forward_splits, with_later_periods
@@ -115,14 +115,11 @@ def rank(
 
     flags = (*unweighted, *folds.flags(classes, groups))
     kind = "folds" if times is None else "forward splits"
-    note = f"Score: {score.name} on {len(folds.folds)} {kind}. Complexity: {ranking.measure}."
     ranking = replace(
-        ranking,
-        scoring=score.name,
+        named_score(ranking, score.name, f"{len(folds.folds)} {kind}"),
         columns=column_names(X),
         timeline=_timeline(contest, outcomes, folds, times, score.name),
         shift=shift,
-        notes=(note, *ranking.notes),
         flags=(*ranking.flags, *flags, *(shift.flags if shift else ())),
     )
     warn(*ranking.flags)

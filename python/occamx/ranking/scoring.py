@@ -34,7 +34,7 @@ class Scoring:
 def choose_scoring(scoring: Any, models: Iterable[Any], y: Any) -> Scoring:
     models = list(models)
     if scoring is None and y is None:
-        return Scoring("the models' own score", _own_score)
+        return Scoring(scoring_name(None), _own_score)
     if scoring is None:
         scoring = _default_name(models, y)
     if not (isinstance(scoring, str) or callable(scoring)):
@@ -50,6 +50,8 @@ def choose_scoring(scoring: Any, models: Iterable[Any], y: Any) -> Scoring:
 
 
 def scoring_name(scoring: Any) -> str:
+    if scoring is None:
+        return "each model's own score"
     return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", repr(scoring))
 
 

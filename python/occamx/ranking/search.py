@@ -19,7 +19,7 @@ from sklearn.utils.metadata_routing import process_routing
 from occamx._runtime import kernel_seed
 from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
-from occamx.ranking.contest import Contest, Outcomes
+from occamx.ranking.contest import Contest, Outcomes, named_score
 from occamx.ranking.estimators import seeded, takes_weights
 from occamx.ranking.fitting import Dataset, Outcome
 from occamx.ranking.folds import Fold, Folds, draw_splits
@@ -197,11 +197,10 @@ class OccamSearchCV(GridSearchCV):
             name: folds.paired_scores([self._read(outcome, metric) for outcome in outcomes[name]])
             for name in contest.remaining
         }
-        label = metric if self.multimetric_ or not self.scoring else scoring_name(self.scoring)
+        label = metric if self.multimetric_ else scoring_name(self.scoring)
         rule = Rule(margin, folds.repeats, resolution(label, contest.data.y))
-        ranking = replace(
-            contest.decide(outcomes, scores, rule, folds.why_undefined()), scoring=label
-        )
+        ranking = contest.decide(outcomes, scores, rule, folds.why_undefined())
+        ranking = named_score(ranking, label, f"{len(folds.folds)} folds")
         names, results = list(contest.estimators), self.cv_results_
         rows = {row.name: row for row in ranking.candidates}
         results["complexity"] = np.array([rows[name].complexity for name in names])
