@@ -218,7 +218,15 @@ def test_an_observed_integer_is_never_rounded(x):
 def test_times_as_users_hold_them():
     stamps = pd.to_datetime(["2024-03-31 00:10", "2024-03-31 00:50", "2024-03-31 01:10"], utc=True)
     local = stamps.tz_convert("Europe/Paris")  # the clocks jump between the last two
-    forms = [local, pd.Series(local), list(local), pl.Series(pd.Series(local)), stamps - stamps[0]]
+    forms = [
+        local.astype(str),
+        local.tz_convert(None).to_period("min"),
+        local,
+        pd.Series(local),
+        list(local),
+        pl.Series(pd.Series(local)),
+        stamps - stamps[0],
+    ]
     for times in [
         *forms,
         pa.array(local),
@@ -251,6 +259,7 @@ def test_opposite_infinities_have_no_mean():
         ([1, nan], {"times": [0]}, ValueError, "times has 1"),
         ([1, nan], {"times": [0, nan]}, ValueError, "times has a missing"),
         ([1, nan], {"times": pd.to_datetime(["2020", None])}, ValueError, "times has a missing"),
+        ([1, nan], {"times": ["1/2/2020", "2/2/2020"]}, ValueError, "'1/2/2020'"),
         ([1j, nan], {}, TypeError, "complex"),
         (["1", None], {}, TypeError, "real numbers"),
         (3.0, {}, ValueError, "sequence"),

@@ -22,15 +22,18 @@ constexpr double kNanosecondsPerThread = 50'000;
 /// Unwinds a worker after another has failed. It never leaves the outermost loop.
 struct Cancelled {};
 
-/// Linux often queues a new thread behind its busy creator for a millisecond while other cores
-/// idle. Barring the creator's core for an instant moves it, and it starts in 20 microseconds.
-void start_on_another_core([[maybe_unused]] std::thread& thread) {
+enum class Core { kThis, kAnother };
+
+/// Moves a thread that is waiting to run, by narrowing its affinity for an instant. Linux often
+/// leaves one queued for milliseconds behind a busy thread while another core idles.
+void move_to([[maybe_unused]] Core core, [[maybe_unused]] std::thread& thread) {
 #ifdef __linux__
-  cpu_set_t allowed;
+  cpu_set_t allowed, target;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(sched_getcpu(), &others);
-  pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
+  CPU_ZERO(&target);
+  CPU_SET(sched_getcpu(), &target);
+  if (core == Core::kAnother) CPU_XOR(&target, &target, &allowed);
+  pthread_setaffinity_np(thread.native_handle(), sizeof target, &target);
   pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
 #endif
 }
@@ -112,23 +115,29 @@ void Workers::run_threads(int count, const std::function<void(int)>& work) {
   };
 
   std::vector<std::thread> others;
+  std::vector<std::atomic<bool>> started(count - 1);
   others.reserve(count - 1);
   looping_ = true;
   try {
     for (int worker = 1; worker < count; ++worker) {
       others.emplace_back([&, worker] {
+        started[worker - 1] = true;
         guarded([&] { work(worker); });
         const std::lock_guard lock(mutex);
         ++finished;
         one_finished.notify_one();
       });
-      start_on_another_core(others.back());
+      move_to(Core::kAnother, others.back());
     }
   } catch (const std::system_error&) {
     // The system has no more threads to give; those that started share the blocks.
   }
   guarded([&] {
     work(0);
+    // On a busy machine a thread may not have run yet. No block is left, so it need only end.
+    for (std::size_t i = 0; i < others.size(); ++i) {
+      if (!started[i]) move_to(Core::kThis, others[i]);
+    }
     // Only this thread can see Ctrl-C, so it keeps polling while the others finish.
     const auto all_finished = [&] {
       std::unique_lock lock(mutex);

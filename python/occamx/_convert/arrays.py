@@ -83,13 +83,13 @@ def not_binary(array: NDArray[Any], name: str) -> ValueError:
 def as_times(data: Data, name: str, *, length: int | None = None) -> NDArray[Any]:
     """A vector of numbers, datetime64 or timedelta64, exact and with none missing.
 
-    Times that have a zone come back in UTC.
+    Text is read as ISO 8601. Times that have a zone come back in UTC.
     """
     if getattr(getattr(data, "dtype", None), "tz", None) is not None:
         data = np.asarray(data, dtype=f"datetime64[{data.dtype.unit}]")
     times = _flatten(_as_array(data, name), name, length)
-    if times.dtype.kind == "O":
-        times = _from_time_objects(times)
+    if times.dtype.kind in "OUT":
+        times = _from_time_objects(times.astype(object), name)
     if times.dtype.kind in "Mm":
         times = times.astype(times.dtype.newbyteorder("="), copy=False)
         missing = np.isnat(times)
@@ -168,15 +168,25 @@ def _from_objects(array: NDArray[Any], name: str) -> FloatArray:
     return array.astype(np.float64)
 
 
-def _from_time_objects(array: NDArray[Any]) -> NDArray[Any]:
+def _from_time_objects(array: NDArray[Any], name: str) -> NDArray[Any]:
     def plain(value: Any) -> Any:
         if is_missing_object(value):
             return None
+        if isinstance(value, str):
+            try:
+                value = datetime.datetime.fromisoformat(value)
+            except ValueError:
+                raise ValueError(
+                    f"{name} holds the text {value!r}, which is not a date like '2024-01-31'; "
+                    "convert it to dates or numbers first"
+                ) from None
+        value = getattr(value, "start_time", value)  # a pandas Period
         if getattr(value, "tzinfo", None) is not None:
             return value.astimezone(datetime.UTC).replace(tzinfo=None)
         return value
 
+    values = [plain(value) for value in array]
     for kind, dtype in ((datetime.date, "datetime64[us]"), (datetime.timedelta, "timedelta64[us]")):
-        if any(isinstance(value, kind) for value in array):
-            return np.array([plain(value) for value in array], dtype=dtype)
+        if any(isinstance(value, kind) for value in values):
+            return np.array(values, dtype=dtype)
     return array
