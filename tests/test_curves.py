@@ -201,7 +201,8 @@ def test_no_decay_on_a_grid_is_zellner_siow():
 
 def test_decay_matches_a_gaussian_process():
     x, y = noisy_wave(12)
-    model = ox.select_fourier(x, y, period=1, orders=[8], decays=[2]).model
+    c = ox.select_fourier(x, y, period=1, orders=[8], decays=[2])
+    model = c.model
     terms = harmonics(np.append(x, 0.5), 8)[:, 1:] / np.repeat(np.arange(1, 9), 2)
     terms -= terms[:12].mean(axis=0)
     kernel, z = 2 * terms @ terms.T, y - y.mean()
@@ -218,7 +219,7 @@ def test_decay_matches_a_gaussian_process():
 
     total, first, second = np.sum([moments(t) for t in np.arange(-6, 24, 0.2)], axis=0) * 0.2
     mean, sd = model.predict(0.5, return_std=True)
-    assert model.log_z == pytest.approx(math.log(total), abs=1e-4)
+    assert c[8, 2].criterion == pytest.approx(math.log(total), abs=1e-4)
     assert mean == pytest.approx(y.mean() + first / total, rel=1e-4)
     assert sd**2 == pytest.approx(second / total - (first / total) ** 2, rel=1e-4)
     assert model.rss == pytest.approx(np.square(y - model.predict(x)).sum())
@@ -270,7 +271,7 @@ def test_interruptible():
         (lambda: ox.select_polynomial(X, Y, degrees=[]), "empty"),
         (lambda: ox.select_polynomial(X, Y, degrees=[1.5]), "whole number"),
         (lambda: ox.select_polynomial(X, Y, degrees=range(10**12)), "at most 500"),
-        (lambda: ox.select_polynomial(X, Y, degrees=[9]), "inapplicable"),
+        (lambda: ox.select_polynomial(X, Y, degrees=[9]), "degree 9 has too few"),
         (lambda: ox.select_polynomial(X, Y, by="cv"), "by must be"),
         (lambda: ox.select_fourier(X, Y, period=0), "period"),
         (lambda: ox.select_fourier(X * 0, Y), "x is constant"),

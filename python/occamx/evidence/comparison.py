@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from occamx._convert import check_choice, check_number
+from occamx._convert import check_choice
 from occamx._report import Column, Report, Result
 from occamx._types import Data, FloatArray
 from occamx._warnings import warn
 from occamx.evidence import averaging
 from occamx.evidence.candidates import Candidate, LogBayesFactor
+from occamx.evidence.contest import Contest, describe_exclusion, named_flags
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,15 +38,12 @@ class Comparison(Result):
     takes part in `compare` and in `predict`, see `occamx.evidence.fits`.
     """
 
-    candidates: tuple[Candidate, ...]
-    """In the order given."""
     by: str
     best: Any
     """The name of the most probable model; of equals, the one with the fewest parameters."""
     too_close: bool
     """Whether a rival ties with the best, or lies within two numerical errors of it."""
-    _log_weights: tuple[float, ...]
-    _log_priors: tuple[float, ...]
+    _contest: Contest
 
     @classmethod
     def from_candidates(
@@ -65,42 +64,19 @@ class Comparison(Result):
         in doubt, join `flags`; the rest only show in the table, unless `warn_of_all`. `fields` are
         a subclass's own.
         """
-        if log_weights is None:
-            factor = 1.0 if by == "evidence" else -0.5
-            log_weights = [factor * candidate.criterion for candidate in candidates]
-        candidates = [_fail_if_unscored(candidate) for candidate in candidates]
-        log_weights = [
-            float(weight) if candidate.status == "ok" else -math.inf
-            for candidate, weight in zip(candidates, log_weights, strict=True)
-        ]
-        log_priors = _log_priors(prior, [candidate.name for candidate in candidates])
-        scores = _log_posteriors(candidates, log_weights, log_priors)
-        if max(scores) == -math.inf:
-            raise ValueError(_why_none_wins(candidates, by))
-        top = _ranking(candidates, scores)[0]
-        best = candidates[top]
-        weights = [math.exp(score - scores[top]) for score in scores]
-        total = math.fsum(weights)
-        rivals = [
-            rival
-            for rival, score in zip(candidates, scores, strict=True)
-            if rival is not best and scores[top] - score <= 2 * math.hypot(best.error, rival.error)
-        ]
-        all_flags = (*flags, *_doubts(candidates, best, rivals, warn_of_all))
-        warn(*all_flags)
+        contest = Contest.weigh(candidates, by, log_weights, prior)
+        best, rivals = contest.leaders()
+        doubts = (*flags, *contest.doubts(best, rivals, of_all=warn_of_all))
+        if doubts:
+            warn(*doubts)
         return cls(
-            candidates=tuple(
-                Candidate._make((*candidate[:-1], weight / total))
-                for candidate, weight in zip(candidates, weights, strict=True)
-            ),
-            by=by,
-            best=best.name,
-            too_close=bool(rivals),
-            _log_weights=tuple(log_weights),
-            _log_priors=tuple(log_priors),
-            flags=all_flags,
-            **fields,
+            by=by, best=best.name, too_close=bool(rivals), _contest=contest, flags=doubts, **fields
         )
+
+    @cached_property
+    def candidates(self) -> tuple[Candidate, ...]:
+        """In the order given."""
+        return self._contest.with_probabilities()
 
     def __getitem__(self, name: Hashable) -> Candidate:
         return self.candidates[self._position(name)]
@@ -129,7 +105,7 @@ class Comparison(Result):
         """
         for candidate in (self[a], self[b]):
             if candidate.status != "ok":
-                raise ValueError(f"no Bayes factor: {_describe_exclusion(candidate)}")
+                raise ValueError(f"no Bayes factor: {describe_exclusion(candidate)}")
         factor = self._log_bayes_factor(self[a], self[b])
         if math.isnan(factor):
             raise ValueError(f"no Bayes factor: both {a!r} and {b!r} are ruled out")
@@ -162,6 +138,8 @@ class Comparison(Result):
         from occamx._report.plots import comparison
 
         shown = [candidate for candidate in self._ranked() if candidate.status == "ok"]
+        if len(shown) <= comparison.MAX_MODELS and all(type(name) is int for name in self):
+            shown.sort(key=lambda candidate: candidate.name)  # such as degrees
         names = [candidate.name for candidate in shown]
         if check_choice(kind, "kind", ("probabilities", "occam")) == "probabilities":
             probabilities = [candidate.probability for candidate in shown]
@@ -173,7 +151,7 @@ class Comparison(Result):
     def _fit_and_total(self, candidate: Candidate) -> tuple[float, float]:
         """The log-likelihood, and on its scale what is left after the price of complexity."""
         fit = math.nan if candidate.log_likelihood is None else candidate.log_likelihood
-        return fit, self._log_weights[self._position(candidate.name)]
+        return fit, self._contest.log_weights[self._position(candidate.name)]
 
     def _position(self, name: Hashable) -> int:
         names = list(self)
@@ -182,20 +160,16 @@ class Comparison(Result):
         return names.index(name)
 
     def _ranked(self) -> list[Candidate]:
-        scores = _log_posteriors(self.candidates, self._log_weights, self._log_priors)
-        return [self.candidates[position] for position in _ranking(self.candidates, scores)]
+        return [self.candidates[position] for position in self._contest.ranking()]
 
     def _log_bayes_factor(self, a: Candidate, b: Candidate) -> LogBayesFactor:
         if a is b:
             return LogBayesFactor(0.0)
-        weights = [self._log_weights[self._position(candidate.name)] for candidate in (a, b)]
-        if min(weights) == math.inf:
-            weights = _log_posteriors((a, b), weights, (0.0, 0.0))
         return LogBayesFactor(
-            weights[0] - weights[1],
+            self._contest.log_ratio(self._position(a.name), self._position(b.name)),
             math.hypot(a.error, b.error),
             a.converged and b.converged,
-            (*_named_flags(a), *_named_flags(b)),
+            (*named_flags(a), *named_flags(b)),
         )
 
     def _report(self) -> Report:
@@ -204,12 +178,10 @@ class Comparison(Result):
 
     def _verdict(self, ranked: Sequence[Candidate]) -> str:
         best, *rest = ranked
-        verdict = (
-            f"Best by {_LABELS[self.by]}: {best.name!r}, with probability {best.probability:.3g}."
-        )
+        verdict = f"Best by {_LABELS[self.by]}: {self._label(best.name)}, with probability {best.probability:.3g}."
         if not rest or rest[0].status != "ok":
             return verdict
-        rival, factor = repr(rest[0].name), self._log_bayes_factor(best, rest[0])
+        rival, factor = self._label(rest[0].name), self._log_bayes_factor(best, rest[0])
         if not factor and not factor.error:
             return f"{verdict}\nIt ties with {rival}."
         figure = "log Bayes factor" if self.by in ("evidence", "bic") else "log weight ratio"
@@ -226,7 +198,7 @@ class Comparison(Result):
         if set(map(type, names)) != {int}:
             names = list(map(str, names))
         heading = "log_z" if self.by == "evidence" else self.by
-        digits = ".6g" if self.by == "loo" else ".2f"
+        digits = ".6g" if self.by == "loo" else "z.2f"
         columns = [
             Column("model", names),
             Column("probability", [c.probability for c in ranked], ".3g"),
@@ -234,86 +206,20 @@ class Comparison(Result):
         ]
         optional = [
             Column("error", [c.error or None for c in ranked], ".2g"),
-            Column("log_likelihood", [c.log_likelihood for c in ranked], ".2f"),
-            Column("log_occam_factor", [c.log_occam_factor for c in ranked], ".2f"),
+            Column("log_likelihood", [c.log_likelihood for c in ranked], "z.2f"),
+            Column("log_occam_factor", [c.log_occam_factor for c in ranked], "z.2f"),
             Column("n_parameters", [c.n_parameters for c in ranked]),
             Column("note", [_note(c) for c in ranked]),
         ]
         return columns + [c for c in optional if any(value is not None for value in c.values)]
 
+    def _label(self, name: Hashable) -> str:
+        """How the verdict refers to a model."""
+        return repr(name)
+
     def _notes(self) -> list[str]:
         """Lines to print under the table."""
         return []
-
-
-def _fail_if_unscored(candidate: Candidate) -> Candidate:
-    if candidate.status == "ok" and math.isnan(candidate.criterion):
-        return candidate._replace(status="failed", flags=(*candidate.flags, "its score is NaN"))
-    return candidate
-
-
-def _log_priors(prior: Mapping[Any, float] | None, names: Sequence[Hashable]) -> list[float]:
-    if prior is None:
-        return [0.0] * len(names)
-    if not isinstance(prior, Mapping):
-        raise TypeError(f"prior must map each model's name to its weight, got {prior!r}")
-    if set(prior) != set(names):
-        raise ValueError(f"prior must name exactly the models {list(names)}, got {list(prior)}")
-    weights = [check_number(prior[name], f"prior[{name!r}]", minimum=0) for name in names]
-    if not any(weights):
-        raise ValueError("prior must give some model a weight above zero")
-    return [math.log(weight) if weight else -math.inf for weight in weights]
-
-
-def _log_posteriors(
-    candidates: Sequence[Candidate], log_weights: Sequence[float], log_priors: Sequence[float]
-) -> list[float]:
-    """Unnormalised. Exact fits have infinite weight: the simplest of them take all."""
-    scores = [
-        prior if prior == -math.inf else prior + weight
-        for weight, prior in zip(log_weights, log_priors, strict=True)
-    ]
-    if math.inf not in scores:
-        return scores
-    sizes = [
-        _size(candidate) if score == math.inf else None
-        for candidate, score in zip(candidates, scores, strict=True)
-    ]
-    fewest = min(size for size in sizes if size is not None)
-    return [
-        prior if size == fewest else -math.inf
-        for size, prior in zip(sizes, log_priors, strict=True)
-    ]
-
-
-def _ranking(candidates: Sequence[Candidate], scores: Sequence[float]) -> list[int]:
-    def key(position: int) -> tuple[float, bool, float]:
-        candidate = candidates[position]
-        return -scores[position], candidate.status != "ok", _size(candidate)
-
-    return sorted(range(len(candidates)), key=key)
-
-
-def _size(candidate: Candidate) -> float:
-    return math.inf if candidate.n_parameters is None else candidate.n_parameters
-
-
-def _doubts(
-    candidates: Sequence[Candidate], best: Candidate, rivals: Sequence[Candidate], of_all: bool
-) -> Iterator[str]:
-    for candidate in candidates:
-        if candidate.flags and (of_all or candidate is best or candidate.evidence is not None):
-            yield from _named_flags(candidate)
-    for rival in rivals:
-        if best.error or rival.error:
-            yield (
-                f"too close to call: the gap between {best.name!r} and {rival.name!r} is within "
-                "two numerical errors"
-            )
-
-
-def _named_flags(candidate: Candidate) -> list[str]:
-    return [f"model {candidate.name!r}: {flag}" for flag in candidate.flags]
 
 
 def _note(candidate: Candidate) -> str | None:
@@ -322,16 +228,3 @@ def _note(candidate: Candidate) -> str | None:
     if candidate.status == "ok":
         return heads or None
     return f"{candidate.status}: {heads}" if heads else candidate.status
-
-
-def _describe_exclusion(candidate: Candidate) -> str:
-    reasons = f" ({'; '.join(candidate.flags)})" if candidate.flags else ""
-    return f"model {candidate.name!r} is marked {candidate.status}{reasons}"
-
-
-def _why_none_wins(candidates: Sequence[Candidate], by: str) -> str:
-    if all(candidate.status != "ok" for candidate in candidates):
-        return "no model can be chosen: " + "; ".join(map(_describe_exclusion, candidates[:3]))
-    if by == "aicc":
-        return "no model can be chosen: AICc needs at least two more observations than parameters"
-    return "no model can be chosen: each is ruled out by the data or by the prior"

@@ -7,16 +7,16 @@ import numpy as np
 from occamx._report.plots import BLUE, GREY, ORANGE, Axes, get_axes, literal
 from occamx._types import IntArray
 
-_MAX_MODELS = 15
+MAX_MODELS = 21
 
 
 def probabilities(
     names: Sequence[object], values: Sequence[float], by: str, ax: Axes | None
 ) -> Axes:
-    """A bar for each of the first models, which come best first."""
+    """A bar for each of the first models."""
     ax = get_axes(ax)
     rows = _label_rows(ax, names)
-    colours = [BLUE] + [GREY] * (len(rows) - 1)
+    colours = [BLUE if value == max(values) else GREY for value in values[: len(rows)]]
     bars = ax.barh(rows, values[: len(rows)], height=0.6, color=colours)
     ax.bar_label(bars, fmt="%.3g", padding=3)
     ax.set(xlim=(0, 1.1), xticks=np.linspace(0, 1, 6), xlabel=f"probability, by {by}")
@@ -51,7 +51,7 @@ def occam_factors(
 
 
 def _label_rows(ax: Axes, names: Sequence[object]) -> IntArray:
-    rows = np.arange(min(len(names), _MAX_MODELS))
+    rows = np.arange(min(len(names), MAX_MODELS))
     ax.set_yticks(rows, [literal(name) for name in names[: len(rows)]])
     ax.set_ylim(len(rows) - 0.4, -0.6)
     if len(names) > len(rows):

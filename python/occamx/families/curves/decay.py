@@ -20,17 +20,24 @@ from occamx.families.curves.fits import CONSTANT_MODEL, Factor, FourierFit, Post
 _LEAST_UNEXPLAINED = 1e-28  # rounding; at zero the integral over g would diverge
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class DecayingFourierFit(FourierFit):
     """The posterior mean of a Fourier series whose prior variance falls as harmonic^-decay."""
 
-    decay: float
-    log_z: float
-    """Relative to the constant model."""
-    effective_parameters: float
-    """How many coefficients the data determine, the constant included."""
+    _decay: float
+    _log_z: float
+    _determined: float
     _solution: Posterior
     _misfit: float
+
+    @property
+    def decay(self) -> float:
+        return self._decay
+
+    @property
+    def effective_parameters(self) -> float:
+        """How many coefficients the data determine, the constant included."""
+        return self._determined
 
     def __repr__(self) -> str:
         return (
@@ -48,7 +55,7 @@ class DecayingFourierFit(FourierFit):
         return replace(super()._likelihood(), penalised=True)
 
     def _evidence(self) -> Evidence:
-        return Evidence(self.log_z, method="decaying prior", relative_to=CONSTANT_MODEL)
+        return Evidence(self._log_z, method="decaying prior", relative_to=CONSTANT_MODEL)
 
 
 def fit_decaying(factor: Factor, order: int, decay: float) -> DecayingFourierFit:

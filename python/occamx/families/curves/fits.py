@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -43,13 +43,14 @@ class Factor(NamedTuple):
         return [at_one - rows / 2 * math.log(value) if value else math.inf for value in rss]
 
     def log_bayes_factors(self, sizes: list[int]) -> list[float]:
-        """Against the constant model, under the Zellner-Siow prior."""
-        slopes = np.array(sizes) - 1
+        """Against the constant model, under the Zellner-Siow prior. `sizes` rise."""
+        slopes = np.array([size - 1 for size in sizes])
         unexplained = self.rss[slopes] / (self.rss[0] or 1)
         factors = core.subsets.log_bayes_factors(
             unexplained, slopes, self.sample.rows, "zellner-siow"
         )[0]
-        factors[unexplained == 0] = math.inf
+        if unexplained[-1] == 0:
+            factors[unexplained == 0] = math.inf
         return factors.tolist()  # type: ignore[no-any-return]
 
 
@@ -61,9 +62,13 @@ class Posterior(NamedTuple):
     noise: float
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)  # read-only through its properties; freezing triples its cost
 class CurveFit:
     """The least-squares fit on the first `_size` terms."""
+
+    _step: ClassVar[str]
+    """What its size is called."""
+    _terms_per_step: ClassVar[int]
 
     _factor: Factor
     _size: int
@@ -124,6 +129,8 @@ class CurveFit:
 class PolynomialFit(CurveFit):
     """A least-squares polynomial."""
 
+    _step, _terms_per_step = "degree", 1
+
     @property
     def degree(self) -> int:
         return self._size - 1
@@ -144,6 +151,8 @@ class PolynomialFit(CurveFit):
 
 class FourierFit(CurveFit):
     """A least-squares Fourier series."""
+
+    _step, _terms_per_step = "order", 2
 
     @property
     def order(self) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,7 @@ class CurveComparison(Comparison):
         x, y = self._points
         grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
         mean, sd = self.model.predict(grid, return_std=True)
-        return curves.fit(x, y, grid, mean, sd, f"{self._named_by} {self.best}", ax)
+        return curves.fit(x, y, grid, mean, sd, self._label(self.best), ax)
 
     def _fit_and_total(self, candidate: Candidate) -> tuple[float, float]:
         fit, total = super()._fit_and_total(candidate)
@@ -56,8 +56,10 @@ class CurveComparison(Comparison):
             columns.append(Column("effective_parameters", effective, ".1f"))
         return columns
 
+    def _label(self, name: Hashable) -> str:
+        if isinstance(name, tuple):
+            return "order {} with decay {:g}".format(*name)
+        return f"{self._named_by} {name}"
+
     def _notes(self) -> list[str]:
-        notes = [f"Models are named by {self._named_by}."]
-        if self.by == "evidence":
-            notes.append(f"log_z is relative to {CONSTANT_MODEL}.")
-        return [" ".join(notes)]
+        return [f"log_z is relative to {CONSTANT_MODEL}."] if self.by == "evidence" else []

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -28,6 +29,7 @@ _POINTS_TO_DRAW = 2000
 # A harmonic is aliased if no more of it than this is independent of the lower ones.
 _ALIASED = 1e-7
 _NO_NODES = np.empty(0)
+_UNDETERMINED = "too few distinct x values: the data cannot determine it and the noise"
 
 
 def select_polynomial(
@@ -64,13 +66,8 @@ def select_polynomial(
         factor = _factorise(Basis(len(nodes) + 1, 0.0, nodes, scales), x, y, threads)
         if degrees is None:
             names = names[: factor.basis.size]
-        fits = [PolynomialFit(factor, degree + 1) for degree in names]
-        candidates, log_weights = _score(names, fits, by, x, y, threads)
-    if degrees is None and names[-1] == top and top + 4 <= len(x):
-        candidates[-1] = _flag_highest(candidates[-1], "degrees")
-    return CurveComparison.from_candidates(
-        candidates, by, log_weights=log_weights, _named_by="degree", _points=_thin(x, y)
-    )
+        open_ended = degrees is None and names[-1] == top and top + 4 <= len(x)
+        return _select(PolynomialFit, factor, names, by, x, y, threads, open_ended)
 
 
 def select_fourier(
@@ -117,13 +114,8 @@ def select_fourier(
         factor = _drop_aliased(_factorise(Basis(size, period, _NO_NODES, _NO_NODES), x, y, threads))
         if orders is None:
             names = names[: factor.basis.size // 2 + 1]
-        fits = [FourierFit(factor, 2 * order + 1) for order in names]
-        candidates, log_weights = _score(names, fits, by, x, y, threads)
-    if orders is None and names[-1] == top and 2 * top + 5 <= len(x):
-        candidates[-1] = _flag_highest(candidates[-1], "orders")
-    return CurveComparison.from_candidates(
-        candidates, by, log_weights=log_weights, _named_by="order", _points=_thin(x, y)
-    )
+        open_ended = orders is None and names[-1] == top and 2 * top + 5 <= len(x)
+        return _select(FourierFit, factor, names, by, x, y, threads, open_ended)
 
 
 def _read_points(x: Data, y: Data) -> tuple[FloatArray, FloatArray]:
@@ -177,49 +169,63 @@ def _drop_aliased(factor: Factor) -> Factor:
     return factor._replace(basis=factor.basis._replace(size=2 * order + 1))
 
 
-def _score(
+def _select(
+    family: type[CurveFit],
+    factor: Factor,
     names: list[int],
-    fits: Sequence[CurveFit],
     by: str,
     x: FloatArray,
     y: FloatArray,
     threads: core.Workers,
-) -> tuple[list[Candidate], list[float] | None]:
-    """The candidates, which come in rising order, and their log weights if those are special."""
-    factor = fits[0]._factor
-    basis, r, shift, unit, rss, _ = factor
-    sizes = [fit._size for fit in fits if fit._size <= basis.size]
-    reason = ("too few distinct x values: the data cannot determine it and the noise",)
-    beyond = [Candidate(name, status="inapplicable", flags=reason) for name in names[len(sizes) :]]
+    open_ended: bool,
+) -> CurveComparison:
+    """`names` rise. `open_ended`: the last is only a default, and the data allow higher ones."""
+    sizes = [family._terms_per_step * name + 1 for name in names]
+    sizes = sizes[: bisect_right(sizes, factor.basis.size)]
     if not sizes:
-        return beyond, None
-
-    all_rss, log_weights = rss.tolist(), None
-    fit_logs = factor.log_likelihoods([all_rss[size - 1] for size in sizes])
+        raise ValueError(f"no model can be chosen: {family._step} {names[0]} has {_UNDETERMINED}")
+    rss = factor.rss.tolist()
+    fits = factor.log_likelihoods([rss[size - 1] for size in sizes])
     if by == "evidence":
-        criteria = factor.log_bayes_factors(sizes)
+        criteria = log_weights = factor.log_bayes_factors(sizes)
     elif by == "loo":
-        errors = core.curves.leave_one_out(basis, r, shift, unit, x, y, threads)
-        errors[(rss[: basis.size] == 0) & np.isfinite(errors)] = 0
-        scaled = errors[np.array(sizes) - 1].tolist()
-        criteria = [error * unit * unit for error in scaled]
-        log_weights = factor.log_likelihoods([len(x) * error for error in scaled])
-        log_weights += [-math.inf] * len(beyond)
+        criteria, log_weights = _leave_one_out(factor, sizes, x, y, threads)
     else:
-        pairs = zip(fit_logs, sizes, strict=True)
+        pairs = zip(fits, sizes, strict=True)
         criteria = [information_criterion(by, fit, size + 1, len(x)) for fit, size in pairs]
-    scored = [
-        Candidate(name, criterion, log, size + 1, fit, "ok", (EXACT_FIT,) * (log == math.inf))
-        for name, criterion, log, size, fit in zip(
-            names, criteria, fit_logs, sizes, fits, strict=False
-        )
-    ]
-    return scored + beyond, log_weights
+        log_weights = [-criterion / 2 for criterion in criteria]
+
+    models = [family(factor, size) for size in sizes]
+    candidates = list(map(Candidate, names, criteria, fits, [size + 1 for size in sizes], models))
+    flags = []
+    if fits[-1] == math.inf:
+        first = fits.index(math.inf)
+        candidates[first:] = [exact._replace(flags=(EXACT_FIT,)) for exact in candidates[first:]]
+    elif open_ended and log_weights[-1] == max(log_weights):
+        flags = [f"the highest tried is best: pass higher {family._step}s to see if one is better"]
+    for name in names[len(sizes) :]:
+        candidates.append(Candidate(name, status="inapplicable", flags=(_UNDETERMINED,)))
+        log_weights.append(-math.inf)
+    return CurveComparison.from_candidates(
+        candidates,
+        by,
+        log_weights=log_weights,
+        flags=flags,
+        _named_by=family._step,
+        _points=_thin(x, y),
+    )
 
 
-def _flag_highest(candidate: Candidate, name: str) -> Candidate:
-    flag = f"highest tried: pass higher {name} to see whether one does better"
-    return candidate._replace(flags=candidate.flags or (flag,))
+def _leave_one_out(
+    factor: Factor, sizes: list[int], x: FloatArray, y: FloatArray, threads: core.Workers
+) -> tuple[list[float], list[float]]:
+    """Mean squared errors, and as log weights their Gaussian log-likelihoods."""
+    basis, r, shift, unit, rss, _ = factor
+    errors = core.curves.leave_one_out(basis, r, shift, unit, x, y, threads)
+    errors[(rss[: basis.size] == 0) & np.isfinite(errors)] = 0
+    scaled = errors[np.subtract(sizes, 1)].tolist()
+    log_weights = factor.log_likelihoods([len(x) * error for error in scaled])
+    return [error * unit * unit for error in scaled], log_weights
 
 
 def _select_decay(
@@ -238,17 +244,17 @@ def _select_decay(
         exact = factor.rss[2 * order] == 0 and 2 * order + 1 < len(x)
         for decay in decays:
             fit = fit_decaying(factor, order, decay)
-            scores = (fit.log_z, fit.log_likelihood, fit.n_parameters)
+            scores = (fit._evidence().log_z, fit.log_likelihood, fit.n_parameters)
             flags = ("exact fit: rounding limits its evidence",) if exact else ()
             candidates.append(Candidate((order, decay), *scores, fit, flags=flags))
     return CurveComparison.from_candidates(
-        candidates, "evidence", _named_by="(order, decay)", _points=_thin(x, y)
+        candidates, "evidence", _named_by="order", _points=_thin(x, y)
     )
 
 
 def _thin(x: FloatArray, y: FloatArray) -> FloatArray:
     if len(x) <= _POINTS_TO_DRAW:
         return np.array([x, y])
-    # A regular stride could fall in step with a cycle in the data.
-    rows = np.random.default_rng(0).choice(len(x), _POINTS_TO_DRAW, replace=False)
+    # Steps of the golden ratio spread evenly, yet never fall in with a cycle in the data.
+    rows = (np.arange(_POINTS_TO_DRAW) * 0.6180339887498949 % 1 * len(x)).astype(np.int64)
     return np.array([x[rows], y[rows]])
