@@ -190,6 +190,7 @@ def test_interruptible():
         ([], {}, "empty"),
         ([1e16], {}, "at most"),
         ([1, 2], {"sample_weight": [0, 0]}, "sample_weight"),
+        ([1, 2], {"sample_weight": [0.3, 0.7]}, "frequencies"),
         ([1, 2], {"by": "evidence"}, "by must be"),
         ([1, 2], {"distributions": ["binomial"]}, "distributions"),
         ([1, 200], {"distributions": ["self_affirmation"]}, "above 90"),

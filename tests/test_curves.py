@@ -265,6 +265,7 @@ def test_interruptible():
     ("call", "message"),
     [
         (lambda: ox.select_polynomial([], []), "at least 2 points"),
+        (lambda: ox.select_polynomial([-1e308, 0, 1e308], Y[:3]), "span of x"),
         (lambda: ox.select_polynomial(X, Y[1:]), "y has 7"),
         (lambda: ox.select_polynomial([1, np.nan, 3], [1, 2, 3]), "x has a missing value"),
         (lambda: ox.select_polynomial(X, Y, degrees=3), "range"),

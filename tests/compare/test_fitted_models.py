@@ -125,6 +125,14 @@ def test_a_saturated_fit_cannot_win():
     assert c.probabilities == {"line": 1, "dummies": 0}
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")
+def test_a_fit_with_no_finite_likelihood_fails():
+    blind = sm.WLS(Y, DESIGN, X[:, 0]).fit()  # its first row has infinite variance
+    with pytest.warns(ox.OccamWarning, match="no likelihood"):
+        c = ox.compare({"blind": blind, "line": lines()["ols"]})
+    assert (c.best, c["blind"].status) == ("line", "failed")
+
+
 def test_weights_are_frequencies():
     weights = np.array([1, 2, 0, 3, 1, 1, 2, 1])
     repeated = ox.compare({"all": sm.OLS(Y.repeat(weights), DESIGN.repeat(weights, 0)).fit()})

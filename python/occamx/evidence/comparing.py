@@ -260,6 +260,7 @@ def _check_same_data(samples: list[tuple[_Entry, Sample]], weights: FloatArray |
     if not samples:
         return
     first, expected = min(samples, key=lambda pair: pair[0].log_jacobian is not None)
+    expected.check_frequencies()
     for entry, sample in samples:
         both = f"models {first.name!r} and {entry.name!r} were fitted"
         if sample.rows != expected.rows:

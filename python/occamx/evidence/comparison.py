@@ -178,7 +178,8 @@ class Comparison(Result):
 
     def _verdict(self, ranked: Sequence[Candidate]) -> str:
         best, *rest = ranked
-        verdict = f"Best by {_LABELS[self.by]}: {self._label(best.name)}, with probability {best.probability:.3g}."
+        verdict = f"Best by {_LABELS[self.by]}: {self._label(best.name)}, "
+        verdict += f"with probability {best.probability:.3g}."
         if not rest or rest[0].status != "ok":
             return verdict
         rival, factor = self._label(rest[0].name), self._log_bayes_factor(best, rest[0])

@@ -106,7 +106,7 @@ def describe_exclusion(candidate: Candidate) -> str:
 
 def _fail_if_unscored(candidate: Candidate) -> Candidate:
     if candidate.status == "ok" and math.isnan(candidate.criterion):
-        return candidate._replace(status="failed", flags=(*candidate.flags, "its score is NaN"))
+        return candidate._replace(status="failed", flags=candidate.flags or ("its score is NaN",))
     return candidate
 
 

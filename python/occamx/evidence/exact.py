@@ -126,7 +126,7 @@ def linear(
     >>> X = np.column_stack([np.ones(4), np.arange(4)])
     >>> e = ox.evidence.linear(X, [1, 3, 2, 5], mean=0, precision=0.1, shape=2, scale=1)
     >>> round(e.log_z, 4)
-    -9.8
+    -9.3435
     """
     table = as_table(X, "X")
     rows, width = table.values.shape

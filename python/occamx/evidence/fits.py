@@ -58,6 +58,14 @@ class Sample:
         first_row[codes[::-1]] = np.arange(len(codes))[::-1]
         return cls.of(first_row[codes], weights)
 
+    def check_frequencies(self) -> None:
+        """Refuse weights that were normalised, and so no longer say how much data there is."""
+        if self.weights is not None and self.size < 1.001:
+            raise ValueError(
+                f"sample_weight sums to {self.size:.3g}, but weights are frequencies: scale them "
+                "to sum to the number of observations"
+            )
+
 
 @dataclass(frozen=True, slots=True)
 class Likelihood:

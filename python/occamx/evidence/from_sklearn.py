@@ -44,7 +44,8 @@ def adapt(model: Any, X: Data, y: Data, weights: FloatArray | None) -> _Fit:
     check_is_fitted(last)
     fit: _Fit
     if hasattr(last, "_likelihood"):
-        fit = (_Classifier if hasattr(last, "classes_") else _Ours)(model, last._likelihood())
+        kind = _Ours if hasattr(last, "_predictive") else _Fit
+        fit = (_Classifier if hasattr(last, "classes_") else kind)(model, last._likelihood())
     elif X is None or (y is None and not isinstance(last, GaussianMixture)):
         raise ValueError("scikit-learn keeps no data, so pass the X and y that it was fitted to")
     else:

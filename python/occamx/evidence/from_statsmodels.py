@@ -38,6 +38,9 @@ def adapt(results: Any, weights: FloatArray | None) -> _Fit:
     if hasattr(model, "penal") or type(results).__name__.startswith(("L1", "Regularized")):
         raise ValueError(PENALISED)
     likelihood = _read(results, weights)
+    if not math.isfinite(likelihood.value) and EXACT_FIT not in likelihood.flags:
+        flag = f"no likelihood: statsmodels gives {likelihood.value}"
+        likelihood = replace(likelihood, value=math.nan, flags=(flag,))
     outcome = getattr(results, "mle_retvals", None)
     converged = outcome.get("converged", True) if isinstance(outcome, dict) else True
     if not (converged and getattr(results, "converged", True)):
@@ -68,12 +71,12 @@ class _Fit:
         if getattr(model, "formula", None) is not None:
             return X if frame is None else frame.to_pandas()
         width, constant = model.exog.shape[1], model.data.const_idx
-        names = model.data.xnames[:width]
+        names = getattr(model.data.orig_exog, "columns", range(width))
         varying = [name for column, name in enumerate(names) if column != constant]
         if frame is not None and set(varying) <= set(frame.columns):
             if not varying:
                 return np.repeat(model.exog[:1], len(frame), axis=0)
-            X = frame.select(varying).to_native()
+            X = frame[:, [frame.columns.index(name) for name in varying]].to_native()
         design = as_table(X, "X").values
         if constant is not None and design.shape[1] == width - 1:
             design = np.insert(design, constant, model.exog[0, constant], axis=1)

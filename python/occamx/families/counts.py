@@ -165,6 +165,7 @@ def select_counts(
     weights = as_weights(sample_weight, len(y))
     values, frequencies = _tabulate(y, weights)
     sample = Sample.of(y, weights)
+    sample.check_frequencies()
 
     steps = core.counts.SELF_AFFIRMATION_STEPS
     fitted = [name for name in names if name != "self_affirmation" or values[-1] <= steps]

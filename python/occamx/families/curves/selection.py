@@ -63,6 +63,8 @@ def select_polynomial(
     with ProgressBar("polynomials", progress) as bar:
         threads = workers(n_jobs, bar)
         nodes, scales = core.curves.choose_nodes(x, min(max(names), len(x) - 2), threads)
+        if len(nodes) == 0 and min(max(names), len(x) - 2) and x.min() < x.max():
+            raise ValueError("the span of x is too large or too small for floats: rescale it")
         factor = _factorise(Basis(len(nodes) + 1, 0.0, nodes, scales), x, y, threads)
         if degrees is None:
             names = names[: factor.basis.size]
