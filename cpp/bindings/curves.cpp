@@ -1,5 +1,9 @@
+#include <algorithm>
+#include <cmath>
+
 #include "bindings/common.hpp"
 #include "kernels/curves/least_squares.hpp"
+#include "kernels/subsets/bayes_factor.hpp"
 
 namespace occamx {
 namespace {
@@ -43,6 +47,21 @@ void bind_curves(py::module_ m) {
                               factor.shift, factor.unit, to_array(factor.rss));
       },
       "basis"_a, "x"_a.noconvert(), "y"_a.noconvert(), "workers"_a);
+
+  m.def(
+      "log_bayes_factors",
+      [](const Vector& rss, const py::list& sizes, double rows) {
+        const auto prior = subsets::SlopePrior::named("zellner-siow", rows, 0);
+        py::list factors;
+        for (const py::handle item : sizes) {
+          const auto slopes = item.cast<Index>() - 1;
+          const double left = rss.at(slopes);
+          factors.append(left > 0 ? prior.posterior(left / rss.at(0), slopes).log_bayes_factor
+                                  : HUGE_VAL);
+        }
+        return factors;
+      },
+      "rss"_a.noconvert(), "sizes"_a, "rows"_a);
 
   m.def(
       "leave_one_out",

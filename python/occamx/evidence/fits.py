@@ -90,11 +90,9 @@ def gaussian_log_likelihood(rss: float, size: float) -> float:
     return -size / 2 * (math.log(2 * math.pi * rss / size) + 1)
 
 
-def _checksum(values: NDArray[Any]) -> int:
-    checksum = 0
-    step = max(1, _CELLS_PER_BLOCK * len(values) // max(1, values.size))
-    for start in range(0, len(values), step):
+def _checksum(values: NDArray[Any], checksum: int = 0) -> int:
+    if values.size <= _CELLS_PER_BLOCK or len(values) == 1:
         # Adding zero gives -0.0 the bits of 0.0.
-        block = np.add(values[start : start + step], 0.0, dtype=np.float64, order="C")
-        checksum = zlib.crc32(block.data, checksum)
-    return checksum
+        return zlib.crc32(np.add(values, 0.0, dtype=np.float64, order="C").data, checksum)
+    half = len(values) // 2
+    return _checksum(values[half:], _checksum(values[:half], checksum))

@@ -72,11 +72,11 @@ class _Fit:
             return X if frame is None else frame.to_pandas()
         width, constant = model.exog.shape[1], model.data.const_idx
         names = getattr(model.data.orig_exog, "columns", range(width))
-        varying = [name for column, name in enumerate(names) if column != constant]
+        varying = [str(name) for column, name in enumerate(names) if column != constant]
         if frame is not None and set(varying) <= set(frame.columns):
             if not varying:
                 return np.repeat(model.exog[:1], len(frame), axis=0)
-            X = frame[:, [frame.columns.index(name) for name in varying]].to_native()
+            X = frame[:, varying].to_native()
         design = as_table(X, "X").values
         if constant is not None and design.shape[1] == width - 1:
             design = np.insert(design, constant, model.exog[0, constant], axis=1)

@@ -11,6 +11,9 @@ def factorise(
 ) -> tuple[FloatArray, float, float, FloatArray]:
     """The triangle r, the shift and unit of y, and the residual sums of squares."""
 
+def log_bayes_factors(rss: FloatArray, sizes: list[int], rows: float) -> list[float]:
+    """Against the constant model, under the Zellner-Siow prior; infinite for an exact fit."""
+
 def leave_one_out(
     basis: _Basis,
     r: FloatArray,

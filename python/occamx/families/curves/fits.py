@@ -43,15 +43,7 @@ class Factor(NamedTuple):
         return [at_one - rows / 2 * math.log(value) if value else math.inf for value in rss]
 
     def log_bayes_factors(self, sizes: list[int]) -> list[float]:
-        """Against the constant model, under the Zellner-Siow prior. `sizes` rise."""
-        slopes = np.array([size - 1 for size in sizes])
-        unexplained = self.rss[slopes] / (self.rss[0] or 1)
-        factors = core.subsets.log_bayes_factors(
-            unexplained, slopes, self.sample.rows, "zellner-siow"
-        )[0]
-        if unexplained[-1] == 0:
-            factors[unexplained == 0] = math.inf
-        return factors.tolist()  # type: ignore[no-any-return]
+        return core.curves.log_bayes_factors(self.rss, sizes, self.sample.rows)
 
 
 class Posterior(NamedTuple):
