@@ -9,6 +9,8 @@ from bench.harness import OURS, race
 
 DEGREES = range(16)
 ORDERS = range(11)
+TITLE = "Polynomial degrees 0 to 15, {points:,} points, {form}"
+GOALS = {"numpy Polynomial.fit": 10, "numpy polyfit": 10}
 
 
 def wave(points):
@@ -17,17 +19,7 @@ def wave(points):
     return x, np.sin(np.pi * x) + rng.normal(0, 0.1, points)
 
 
-@race(
-    "Polynomial degrees 0 to 15, {points:,} points, {form}",
-    {"numpy Polynomial.fit": 10, "numpy polyfit": 10},
-    cases=[
-        {"points": 100, "form": "arrays"},
-        {"points": 7_300, "form": "arrays"},
-        {"points": 7_300, "form": "pandas"},
-        {"points": 1_000_000, "form": "arrays"},
-    ],
-)
-def test_polynomials(points, form):
+def polynomials(points, form):
     x, y = map(pd.Series, wave(points)) if form == "pandas" else wave(points)
     # full=True returns the residual sum of squares, which any criterion needs.
     return {
@@ -35,6 +27,24 @@ def test_polynomials(points, form):
         "numpy Polynomial.fit": lambda: [Polynomial.fit(x, y, d, full=True) for d in DEGREES],
         "numpy polyfit": lambda: [polynomial.polyfit(x, y, d, full=True) for d in DEGREES],
     }
+
+
+@race(
+    TITLE,
+    GOALS,
+    cases=[
+        {"points": 100, "form": "arrays"},
+        {"points": 7_300, "form": "arrays"},
+        {"points": 7_300, "form": "pandas"},
+    ],
+)
+def test_polynomials(points, form):
+    return polynomials(points, form)
+
+
+@race(TITLE, GOALS, cases=[{"points": 1_000_000, "form": "arrays"}], once=GOALS)
+def test_polynomials_on_many_points(points, form):
+    return polynomials(points, form)
 
 
 @race(
