@@ -112,6 +112,17 @@ def test_leave_one_out_equals_refitting():
     assert (lone.best, lone[1].criterion) == (0, math.inf)
 
 
+def test_leave_one_out_at_extreme_leverage():
+    x = np.append(X, 1e9)
+    y = np.append(Y, 1.1e9)
+    c = ox.select_polynomial(x, y, degrees=range(4), by="loo")
+    for degree in c:
+        fits = [exact_polynomial(np.delete(x, i), np.delete(y, i), degree)[0] for i in range(9)]
+        errors = [y[i] - np.polynomial.polynomial.polyval(x[i], fits[i]) for i in range(9)]
+        assert c[degree].criterion == pytest.approx(np.mean(np.square(errors)))
+    assert c.best == 1
+
+
 def test_evidence_is_the_zellner_siow_integral():
     c = ox.select_polynomial(X, Y)
     for degree in c:

@@ -22,7 +22,7 @@ curves::Basis read_basis(const py::tuple& fields) {
 }
 
 void require_points(const Vector& x, const Vector& y) {
-  require(x.size() > 0 && x.size() == y.size(), "x and y must have one size, above zero");
+  require(x.size() > 1 && x.size() == y.size(), "x and y must have one size, above 1");
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ void bind_curves(py::module_ m) {
         const curves::Basis basis = read_basis(fields);
         const auto factor = without_gil(curves::factorise, basis, view(x), view(y), workers);
         return py::make_tuple(Vector({basis.size + 1, basis.size + 1}, factor.r.data()),
-                              factor.shift, factor.unit, to_array(factor.rss));
+                              factor.shift, factor.unit, to_array(factor.rss), factor.determined);
       },
       "basis"_a, "x"_a.noconvert(), "y"_a.noconvert(), "workers"_a);
 

@@ -56,6 +56,9 @@ def test_linear_reference():
     )
     assert e.log_z == pytest.approx(case["log_evidence"], abs=1e-9)
     assert e.names == ("one", "wt", "qsec", "am", "variance")
+    assert ox.compare({0: e}).predict(design.assign(unused="text")) == pytest.approx(
+        e.predict(design)
+    )
 
 
 @pytest.mark.parametrize(

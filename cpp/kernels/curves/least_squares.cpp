@@ -14,6 +14,12 @@ constexpr Index kPanel = 128;  // rows worked on at once
 constexpr Index kRowsPerBlock = 64 * kPanel;
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
+// A term is aliased if no more of it than this is independent of the earlier ones.
+constexpr double kAliased = 1e-7;
+// With a leverage nearer to 1 than this, the leave-one-out shortcut cancels and the row is
+// refitted.
+constexpr double kLeastSlack = 1e-7;
+
 using Buffer = std::vector<double>;
 using Column = std::array<double, kPanel>;
 
@@ -107,6 +113,31 @@ struct Range {
   }
 };
 
+/// The squared error at `row`, in units, of each leading part of the basis fitted to the others.
+Buffer refit_without(Index row, Basis basis, double unit, std::span<const double> x,
+                     std::span<const double> y, Workers& workers) {
+  Buffer squares(basis.size, HUGE_VAL), other_x(x.begin(), x.end()), other_y(y.begin(), y.end());
+  other_x.erase(other_x.begin() + row);
+  other_y.erase(other_y.begin() + row);
+  Nodes chosen;
+  if (basis.period == 0) {
+    chosen = choose_nodes(other_x, basis.size - 1, workers);
+    basis = {std::ssize(chosen.nodes) + 1, 0, chosen.nodes, chosen.scales};
+  }
+  const Factor factor = factorise(basis, other_x, other_y, workers);
+  const auto r = Matrix<const double>::row_major(factor.r.data(), basis.size + 1, basis.size + 1);
+  Buffer q(basis.size);
+  basis.evaluate(x.subspan(row, 1), q.data(), 1);
+  double error = (y[row] - factor.shift) / unit;
+  for (Index k = 0; k < factor.determined; ++k) {
+    for (Index j = 0; j < k; ++j) q[k] -= r(j, k) * q[j];
+    q[k] /= r(k, k);
+    error -= q[k] * r(k, basis.size) * (factor.unit / unit);
+    squares[k] = std::fmin(error * error, HUGE_VAL);  // an overflow can leave NaN
+  }
+  return squares;
+}
+
 }  // namespace
 
 Factor factorise(const Basis& basis, std::span<const double> x, std::span<const double> y,
@@ -129,6 +160,10 @@ Factor factorise(const Basis& basis, std::span<const double> x, std::span<const 
                : absorb_triangle(factor.r, width, triangles[w], workers);
   });
 
+  const double least = kAliased * std::sqrt(x.size());
+  Index& known = factor.determined;
+  while (known < size && std::abs(factor.r[known * width + known]) > least) ++known;
+
   // A harmonic turns an error in x into a larger one the higher it is.
   const double turns = basis.period > 0 ? Range(x).half_width / basis.period : 0;
   const double gain = 2 + std::min(turns * size, 1e4);
@@ -145,11 +180,12 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
                                   double unit, std::span<const double> x, std::span<const double> y,
                                   Workers& workers) {
   const Index size = basis.size;
-  std::vector<Buffer> sums(workers.threads());
-  const auto sum_block = [&](Index block, int worker) {
-    sums[worker].assign(size, 0.0);
+  std::vector<Buffer> sums(block_count(x), Buffer(size));
+  std::vector<std::vector<Index>> fragile(sums.size());
+  workers.for_each(block_count(x), nanoseconds(basis, x), [&](Index block, int) {
+    std::vector<Column> errors(size);
     for_each_panel(basis, x, block, workers, [&](double* panel, Index first, Index rows) {
-      Column residual{}, slack, error;  // slack is one minus the leverage
+      Column residual{}, slack;  // slack is one minus the leverage
       for (Index i = 0; i < rows; ++i) residual[i] = (y[first + i] - shift) / unit;
       slack.fill(1);
       for (Index k = 0; k < size; ++k) {
@@ -160,17 +196,26 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
           q[i] *= inverse;
           residual[i] -= coefficient * q[i];
           slack[i] -= q[i] * q[i];
-          error[i] = slack[i] > 1e-12 ? residual[i] / slack[i] : HUGE_VAL;
+          errors[k][i] = residual[i] / slack[i];
         }
-        sums[worker][k] += dot(error.data(), error.data());
       }
+      for (Index i = 0; i < rows; ++i) {
+        if (slack[i] > kLeastSlack) continue;
+        fragile[block].push_back(first + i);
+        for (Column& error : errors) error[i] = 0;
+      }
+      for (Index k = 0; k < size; ++k) sums[block][k] += dot(errors[k].data(), errors[k].data());
     });
-  };
-  Buffer errors(size);
-  workers.reduce(block_count(x), nanoseconds(basis, x), sum_block, [&](Index, int worker) {
-    for (Index k = 0; k < size; ++k) errors[k] += sums[worker][k] / x.size();
   });
-  return errors;
+
+  for (const auto& rows : fragile) {
+    for (const Index row : rows) sums.push_back(refit_without(row, basis, unit, x, y, workers));
+  }
+  Buffer means(size);
+  for (const Buffer& sum : sums) {
+    for (Index k = 0; k < size; ++k) means[k] += sum[k] / x.size();
+  }
+  return means;
 }
 
 void predict(const Basis& basis, std::span<const double> coefficients, Matrix<const double> root,

@@ -17,13 +17,15 @@ struct Factor {
   /// Entry k: the residual sum of squares on the first k + 1 terms, in units squared. It is 0
   /// where the rounding of x and y can explain it.
   std::vector<double> rss;
+  /// How many leading terms x tells apart.
+  Index determined = 0;
 };
 
 Factor factorise(const Basis& basis, std::span<const double> x, std::span<const double> y,
                  Workers& workers);
 
 /// Entry k: the mean squared leave-one-out error on the first k + 1 terms, in units squared. It is
-/// infinite where some row alone determines the fit at its x.
+/// infinite where the fit without some row is undetermined. There must be two rows or more.
 std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, double shift,
                                   double unit, std::span<const double> x, std::span<const double> y,
                                   Workers& workers);

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from occamx._convert import as_numbers
+from occamx._convert import as_frame, as_numbers
 from occamx._types import Data, FloatArray
 from occamx.evidence.candidates import Candidate
 
@@ -44,13 +44,15 @@ def average(candidates: Sequence[Candidate], values: Mapping[Any, Any]) -> Avera
     if unknown := values.keys() - {candidate.name for candidate in candidates}:
         raise ValueError(f"values names {unknown.pop()!r}, which is not one of the models")
     live = [candidate for candidate in candidates if candidate.probability > 0]
-    return _pool(live, [_moments(_own(values, c, "values"), f"values[{c.name!r}]") for c in live])
+    return _pool(
+        live, [_moments(own_data(values, c.name, "values"), f"values[{c.name!r}]") for c in live]
+    )
 
 
 def predict(candidates: Sequence[Candidate], X: Data, return_std: bool) -> Any:
     live = _contributors(candidates)
     if all(hasattr(_predictor(candidate), "_predictive") for candidate in live):
-        pooled = _pool(live, [_predictor(c)._predictive(_own(X, c, "X")) for c in live])
+        pooled = _pool(live, [_predictor(c)._predictive(_rows_for(c, X)) for c in live])
         return (pooled.mean, pooled.sd) if return_std else pooled.mean
     if not any(hasattr(_predictor(candidate), "classes_") for candidate in live):
         mute = next(c for c in live if not hasattr(_predictor(c), "_predictive"))
@@ -79,7 +81,7 @@ def predict_proba(candidates: Sequence[Candidate], X: Data) -> FloatArray:
                 f"models {live[0].name!r} and {candidate.name!r} label their classes differently"
             )
         order = [own.index(label) for label in classes]
-        chances.append((np.asarray(model.predict_proba(_own(X, candidate, "X")))[:, order], 0.0))
+        chances.append((np.asarray(model.predict_proba(_rows_for(candidate, X)))[:, order], 0.0))
     mean: FloatArray = _pool(live, chances).mean
     return mean
 
@@ -92,8 +94,18 @@ def _predictor(candidate: Candidate) -> Any:
     return candidate.model if candidate.predictor is None else candidate.predictor
 
 
-def _own(data: Any, candidate: Candidate, name: str) -> Any:
-    return own_data(data, candidate.name, name)
+def _rows_for(candidate: Candidate, X: Data) -> Data:
+    return own_columns(_predictor(candidate), own_data(X, candidate.name, "X"))
+
+
+def own_columns(model: Any, X: Data) -> Data:
+    """Of a dataframe, the columns that `model` was fitted to."""
+    names = getattr(model, "feature_names_in_", None)
+    if names is None or (frame := as_frame(X)) is None:
+        return X
+    if missing := [name for name in names if name not in frame.columns]:
+        raise ValueError(f"X lacks the columns {missing}")
+    return frame.select(list(names)).to_native()
 
 
 def own_data(data: Any, model: Any, name: str) -> Any:

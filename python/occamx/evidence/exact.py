@@ -97,7 +97,7 @@ def poisson(counts: Data, *, shape: float, rate: float) -> Evidence:
 class LinearEvidence(Evidence):
     """The evidence of a linear regression, whose posterior can also predict."""
 
-    _columns_seen: tuple[str, ...] | int
+    feature_names_in_: tuple[str, ...] | None
     _root: FloatArray
     """Times its transpose, the coefficients' covariance over the variance."""
     _variance: float
@@ -109,7 +109,7 @@ class LinearEvidence(Evidence):
 
     def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
         assert self.mode is not None
-        design = as_table(X, "X", columns=self._columns_seen).values
+        design = as_table(X, "X", columns=self.feature_names_in_ or len(self._root)).values
         leverage = np.square(design @ self._root).sum(axis=1)
         return design @ self.mode[:-1], self._variance * (1 + leverage)
 
@@ -158,7 +158,7 @@ def linear(
         names=(*table.names, "variance"),
         mode=np.append(coefficients, mode),
         sample=Sample.of(y),
-        _columns_seen=table.names if table.named else width,
+        feature_names_in_=table.names if table.named else None,
         _root=root,
         _variance=new_scale / (new_shape - 1) if new_shape > 1 else math.inf,
     )

@@ -19,10 +19,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from occamx._convert import as_counts, as_frame, as_table, as_vector, as_weights
+from occamx._convert import as_counts, as_table, as_vector, as_weights
 from occamx._native import core
 from occamx._types import Data, FloatArray
 from occamx.evidence.audit import DROPPED_COLUMNS, Residuals, Whitener
+from occamx.evidence.averaging import own_columns
 from occamx.evidence.fits import (
     EXACT_FIT,
     PENALISED,
@@ -85,7 +86,7 @@ class _Classifier(_Fit):
         return self.model.classes_
 
     def predict_proba(self, X: Data) -> Any:
-        return self.model.predict_proba(_own_columns(self.model, X))
+        return self.model.predict_proba(own_columns(self.model, X))
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class _Regressor(_Fit):
     """The residual variance, or None for Poisson counts."""
 
     def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        mean = np.ravel(self.model.predict(_own_columns(self.model, X)))
+        mean = np.ravel(self.model.predict(own_columns(self.model, X)))
         leverage = np.square(self.whitener(_numbers(_inputs(self.model, X)))).sum(axis=1)
         if self.noise is None:
             return mean, mean + mean**2 * leverage
@@ -142,18 +143,9 @@ def _reads_target(step: Any) -> bool:
     return isinstance(step, BaseEstimator) and bool(get_tags(step).target_tags.required)
 
 
-def _own_columns(model: Any, X: Data) -> Data:
-    names, frame = getattr(model, "feature_names_in_", None), as_frame(X)
-    if names is None or frame is None:
-        return X
-    if missing := [name for name in names if name not in frame.columns]:
-        raise ValueError(f"X lacks the columns {missing}")
-    return frame.select(list(names)).to_native()
-
-
 def _inputs(model: Any, X: Data) -> Data:
     """What the last step of a pipeline sees."""
-    X = _own_columns(model, X)
+    X = own_columns(model, X)
     return model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
 
 

@@ -8,8 +8,8 @@ _Basis: TypeAlias = tuple[int, float, FloatArray, FloatArray]  # size, period, n
 def choose_nodes(x: FloatArray, degree: int, workers: Workers) -> tuple[FloatArray, FloatArray]: ...
 def factorise(
     basis: _Basis, x: FloatArray, y: FloatArray, workers: Workers
-) -> tuple[FloatArray, float, float, FloatArray]:
-    """The triangle r, the shift and unit of y, and the residual sums of squares."""
+) -> tuple[FloatArray, float, float, FloatArray, int]:
+    """The fields of Factor in cpp/kernels/curves/least_squares.hpp."""
 
 def log_bayes_factors(rss: FloatArray, sizes: list[int], rows: float) -> list[float]:
     """Against the constant model, under the Zellner-Siow prior; infinite for an exact fit."""

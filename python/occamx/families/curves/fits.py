@@ -35,6 +35,8 @@ class Factor(NamedTuple):
     shift: float
     unit: float
     rss: FloatArray
+    determined: int
+    """How many leading terms x tells apart."""
     sample: Sample
 
     def log_likelihoods(self, rss: list[float]) -> list[float]:

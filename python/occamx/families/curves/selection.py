@@ -26,8 +26,6 @@ _MAX_DECAY = 20
 _DEFAULT_DEGREE = 15
 _DEFAULT_ORDER = 20
 _POINTS_TO_DRAW = 2000
-# A harmonic is aliased if no more of it than this is independent of the lower ones.
-_ALIASED = 1e-7
 _NO_NODES = np.empty(0)
 _UNDETERMINED = "too few distinct x values: the data cannot determine it and the noise"
 
@@ -67,7 +65,7 @@ def select_polynomial(
             raise ValueError("the span of x is too large or too small for floats: rescale it")
         factor = _factorise(Basis(len(nodes) + 1, 0.0, nodes, scales), x, y, threads)
         if degrees is None:
-            names = names[: factor.basis.size]
+            names = names[: factor.determined]
         open_ended = degrees is None and names[-1] == top and top + 4 <= len(x)
         return _select(PolynomialFit, factor, names, by, x, y, threads, open_ended)
 
@@ -113,9 +111,9 @@ def select_fourier(
             names = [_DEFAULT_ORDER] if orders is None else names
             return _select_decay(x, y, names, _read_decays(decays, by), period, threads)
         size = 2 * min(max(names), (len(x) - 2) // 2) + 1
-        factor = _drop_aliased(_factorise(Basis(size, period, _NO_NODES, _NO_NODES), x, y, threads))
+        factor = _factorise(Basis(size, period, _NO_NODES, _NO_NODES), x, y, threads)
         if orders is None:
-            names = names[: factor.basis.size // 2 + 1]
+            names = names[: (factor.determined + 1) // 2]
         open_ended = orders is None and names[-1] == top and 2 * top + 5 <= len(x)
         return _select(FourierFit, factor, names, by, x, y, threads, open_ended)
 
@@ -163,14 +161,6 @@ def _factorise(basis: Basis, x: FloatArray, y: FloatArray, threads: core.Workers
     return Factor(basis, *core.curves.factorise(basis, x, y, threads), Sample.of(y))
 
 
-def _drop_aliased(factor: Factor) -> Factor:
-    independent = np.abs(np.diag(factor.r)[:-1]) > _ALIASED * math.sqrt(factor.sample.rows)
-    if independent.all():
-        return factor
-    order = (int(independent.argmin()) - 1) // 2
-    return factor._replace(basis=factor.basis._replace(size=2 * order + 1))
-
-
 def _select(
     family: type[CurveFit],
     factor: Factor,
@@ -183,7 +173,7 @@ def _select(
 ) -> CurveComparison:
     """`names` rise. `open_ended`: the last is only a default, and the data allow higher ones."""
     sizes = [family._terms_per_step * name + 1 for name in names]
-    sizes = sizes[: bisect_right(sizes, factor.basis.size)]
+    sizes = sizes[: bisect_right(sizes, factor.determined)]
     if not sizes:
         raise ValueError(f"no model can be chosen: {family._step} {names[0]} has {_UNDETERMINED}")
     rss = factor.rss.tolist()
@@ -222,7 +212,8 @@ def _leave_one_out(
     factor: Factor, sizes: list[int], x: FloatArray, y: FloatArray, threads: core.Workers
 ) -> tuple[list[float], list[float]]:
     """Mean squared errors, and as log weights their Gaussian log-likelihoods."""
-    basis, r, shift, unit, rss, _ = factor
+    basis, r, shift, unit, rss, *_ = factor
+    basis = basis._replace(size=sizes[-1])
     errors = core.curves.leave_one_out(basis, r, shift, unit, x, y, threads)
     errors[(rss[: basis.size] == 0) & np.isfinite(errors)] = 0
     scaled = errors[np.subtract(sizes, 1)].tolist()
