@@ -57,7 +57,7 @@ std::unique_ptr<Model> make_model(Family family, const StridedArray<double>& x,
 glm::Fit fit(Model& model, const Array<double>& start, const Array<double>& mean,
              const Array<double>& precision, double tolerance, Workers& workers) {
   require(start.size() == 0 || start.size() == model.size(), "the start has the wrong size");
-  glm::Settings settings{view(start), model.prior(mean, precision), tolerance};
+  glm::Settings settings{view(start), model.prior(mean, precision), tolerance, true};
   model.fitted = false;
   const py::gil_scoped_release release;
   std::vector<double> pilot;
@@ -82,11 +82,15 @@ Array<double> covariance(Model& model, const Array<double>& mean, const Array<do
 }
 
 Array<double> units(const Model& model) {
-  std::vector<double> values;
-  for (const glm::ColumnUnits& column : model.problem.units()) {
-    values.insert(values.end(), {column.centre, column.scale, column.mean, column.reach});
+  Array<double> out({Index{3}, std::ssize(model.columns)});
+  const Matrix<double> rows = mutable_matrix(out);
+  for (Index j : model.columns) {
+    const glm::ColumnUnits& column = model.problem.units()[j];
+    rows(0, j) = column.centre;
+    rows(1, j) = column.scale;
+    rows(2, j) = column.mean;
   }
-  return Array<double>({std::ssize(model.columns), Index{4}}, values.data());
+  return out;
 }
 
 }  // namespace

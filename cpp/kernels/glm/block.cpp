@@ -39,7 +39,7 @@ void add_tile(const Strip* columns, const double* curvature, Strip* weighted, In
     for (int a = 0; a < kTile; ++a) {
       const Doubles left =
           kDiagonal ? z[a] * simd::load(curvature + i) : simd::load(weighted[a].values + i);
-      if (kDiagonal) simd::store<double>(weighted[a].values + i, left);
+      if (kDiagonal) simd::store(weighted[a].values + i, left);
       for (int b = 0; b < (kDiagonal ? a + 1 : kTile); ++b) sums[a][b] += left * z[b];
     }
   }
@@ -125,7 +125,7 @@ void Block::predict(const double* coefficients, Index k, double* eta) const {
         sums[v] += coefficients[j] * simd::load(column(j) + i + v * kLanes);
       }
     }
-    for (int v = 0; v < kVectors; ++v) simd::store<double>(eta + i + v * kLanes, sums[v]);
+    for (int v = 0; v < kVectors; ++v) simd::store(eta + i + v * kLanes, sums[v]);
   }
 }
 

@@ -95,6 +95,9 @@ Status Solver::iterate(const Settings& settings, Workers& workers) {
     } else if (gain <= kNegligibleGain * weight && gain >= kSlowFall * last_gain) {
       return stop(Status::separated);
     }
+    if (settings.reports_progress) {
+      workers.report(std::clamp(std::log(gain / weight) / std::log(settings.tolerance), 0.0, 1.0));
+    }
     if (!line_search(prior, workers)) break;
     last_gain = gain;
   }

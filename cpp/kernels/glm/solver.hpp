@@ -33,6 +33,8 @@ struct Settings {
   /// takes that step unchecked. The log-likelihood is left with a relative error near the power
   /// 1.5 of the tolerance, and the information with one near its square root.
   double tolerance = 1e-15;
+  /// Whether this fit is the whole job, and so should move its progress bar.
+  bool reports_progress = false;
 };
 
 enum class Status {

@@ -99,7 +99,7 @@ def as_design(data: Data, name: str, *, intercept: bool = True) -> Design:
     """
     frame = as_frame(data)
     if not _may_hold_labels(data, frame):
-        table = as_table(data if frame is None else frame, name)
+        table = as_table(data, name)
         return Design(table.values, Encoder(table.names, table.named, (None,) * len(table.names)))
 
     columns = _split(data, frame, name)

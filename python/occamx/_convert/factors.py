@@ -14,6 +14,8 @@ from occamx._types import Data, IntArray
 if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
+_SMALL = 4096
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -28,13 +30,20 @@ class Factor:
 
     def recode(self, levels: tuple[Any, ...], name: str) -> IntArray:
         """The position of each row's label in `levels`."""
+        if levels == self.levels:
+            return self.codes
+        self.check_within(levels, name)
         position = {level: index for index, level in enumerate(levels)}
+        return np.array([position[level] for level in self.levels], dtype=np.int64)[self.codes]
+
+    def check_within(self, levels: tuple[Any, ...], name: str) -> None:
+        """Raise a ValueError that shows a label which is not among `levels`."""
+        allowed = set(levels)
         for code, level in enumerate(self.levels):
-            if level not in position:
+            if level not in allowed:
                 known = ", ".join(map(repr, levels[:10])) + ", ..." * (len(levels) > 10)
                 row = (self.codes == code).argmax()
                 raise ValueError(f"{name} has {level!r} at row {row}, but its levels are {known}")
-        return np.array([position[level] for level in self.levels], dtype=np.int64)[self.codes]
 
 
 def as_factor(column: Data, name: str) -> Factor:
@@ -58,8 +67,7 @@ def as_factor(column: Data, name: str) -> Factor:
     except TypeError:
         kinds = sorted({type(level).__name__ for level in found})
         raise TypeError(f"{name} mixes labels of types {' and '.join(kinds)}") from None
-    if levels != tuple(found):
-        codes = Factor(codes, tuple(found)).recode(levels, name)
+    codes = Factor(codes, tuple(found)).recode(levels, name)
     return Factor(codes, levels, tuple(declared) if declared and ordered else None)
 
 
@@ -94,6 +102,13 @@ def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
         array = array[:, 0]
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}")
+    if array.dtype.kind in "biuf" and len(array) and 0 <= array.min() <= array.max() < _SMALL:
+        # Counting small whole numbers is several times faster than sorting them.
+        whole = array.astype(np.int64)
+        if array.dtype.kind != "f" or (whole == array).all():
+            present = np.bincount(whole) > 0
+            codes = whole if present.all() else (np.cumsum(present) - 1)[whole]
+            return codes, np.flatnonzero(present).astype(array.dtype).tolist()
     if array.dtype.kind != "O":
         found = np.unique(array)
         return np.searchsorted(found, array), found.tolist()

@@ -36,7 +36,7 @@ class Model:
         workers: Workers,
     ) -> None: ...
     def units(self) -> FloatArray:
-        """A row a column: centre, scale, mean and reach."""
+        """Three rows: the columns' centres, scales and means."""
     def fit(
         self,
         start: FloatArray,

@@ -1,0 +1,221 @@
+"""What the classifier and the regressor share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from scipy import special
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from occamx._convert import check_positive
+from occamx._convert.design import Design
+from occamx._runtime import ProgressBar, workers
+from occamx._types import Data, FloatArray
+from occamx._warnings import warn
+from occamx.evidence.fits import Likelihood, Sample
+from occamx.evidence.result import Evidence
+from occamx.families.glm.coefficients import Coefficients
+from occamx.families.glm.fitting import estimate
+from occamx.families.glm.inputs import read_new_rows, read_offset
+from occamx.families.glm.prior import DEFAULT_SCALE
+from occamx.families.glm.problem import NO_OFFSET, NOTHING, Layout, Problem
+from occamx.families.glm.summary import GLMSummary
+
+MAX_PARAMETERS = 4000
+RESIDUALS = ("deviance", "pearson", "response")
+
+_TITLES = {
+    "binomial": "Logistic regression",
+    "multinomial": "Multinomial regression",
+    "ordinal": "Ordinal regression (proportional odds)",
+    "gaussian": "Linear regression",
+    "poisson": "Poisson regression",
+    "negative_binomial": "Negative binomial regression",
+}
+
+
+class GLM(BaseEstimator):
+    prior_scale: float | None
+    n_jobs: int | None
+    progress: bool | None
+
+    @property
+    def p_values_(self) -> FloatArray:
+        """Two-sided Wald tests that a slope is zero, in the shape of `coef_`."""
+        return self._slopes_of(self._p_values())
+
+    @property
+    def evidence_(self) -> Evidence:
+        """log p(y | X), under `prior_scale` or else the default prior."""
+        log_z, log_likelihood, converged = self._posterior
+        gaussian = self._coefficients.layout.family == "gaussian"
+        return Evidence(
+            log_z,
+            converged=converged,
+            method="quadrature" if gaussian else "Laplace",
+            log_occam_factor=log_z - log_likelihood,
+            sample=self._sample,
+            flags=() if converged else ("did not converge: the posterior mode was not found",),
+        )
+
+    def summary(self) -> GLMSummary:
+        """The table of coefficients with their errors, tests and 95% intervals."""
+        check_is_fitted(self)
+        freedom = self._degrees_of_freedom()
+        reach = special.stdtrit(freedom, 0.975) * self._errors
+        return GLMSummary(
+            title=_TITLES[self._coefficients.layout.family],
+            terms=self._terms(),
+            levels=self._term_levels(),
+            is_slope=np.isin(np.arange(len(self._values)), self._coefficients.layout.slopes),
+            estimate=self._values.copy(),
+            standard_error=self._errors.copy(),
+            statistic=self._statistics(),
+            p_value=self._p_values(),
+            lower=self._values - reach,
+            upper=self._values + reach,
+            degrees_of_freedom=freedom,
+            n=self._sample.size,
+            n_parameters=self.n_parameters_,
+            log_likelihood=self.log_likelihood_,
+            deviance=self.deviance_,
+            log_evidence=self.log_evidence_,
+            prior_scale=self._prior_scale or DEFAULT_SCALE,
+            penalised=self._prior_scale is not None,
+            notes=self._notes(),
+            flags=self.flags_,
+        )
+
+    def _fit(
+        self,
+        layout: Layout,
+        design: Design,
+        y: FloatArray,
+        weights: FloatArray | None,
+        offset: Data,
+        sample: Sample,
+        flags: Sequence[str] = (),
+    ) -> None:
+        scale = self.prior_scale
+        scale = None if scale is None else check_positive(scale, "prior_scale")
+        if layout.size > MAX_PARAMETERS:
+            raise ValueError(
+                f"the model has {layout.size:,} parameters, but the limit is {MAX_PARAMETERS:,}"
+            )
+        X = design.values
+        offsets = NO_OFFSET if offset is None else self._offsets(offset, len(X), layout)
+        if weights is not None and not weights.all():
+            kept = weights > 0
+            X, y, weights = X[kept], y[kept], weights[kept]
+            offsets = offsets[kept] if offsets.size else offsets
+        with ProgressBar(type(self).__name__, self.progress) as bar:
+            frequencies = NOTHING if weights is None else weights
+            problem = Problem(layout, X, y, frequencies, offsets, workers(self.n_jobs, bar))
+            best, self._posterior = estimate(problem, scale, design.encoder.groups)
+
+        self._encoder, self._sample, self._prior_scale = design.encoder, sample, scale
+        self._needs_offset = bool(offsets.any())
+        self._coefficients = Coefficients(layout, problem.units, best)
+        self._publish()
+        self.flags_ = (*flags, *self._doubts())
+        warn(*self.flags_)
+
+    def _publish(self) -> None:
+        layout, best = self._coefficients.layout, self._coefficients.estimate
+        self._values, self._errors, self.covariance_ = self._coefficients.in_user_units()
+        self.coef_ = self._slopes_of(self._values)
+        self.standard_errors_ = self._slopes_of(self._errors)
+        self.log_likelihood_ = best.log_likelihood
+        self.log_evidence_ = self._posterior.log_z
+        self.deviance_ = best.deviance
+        dropped = layout.predictors * np.count_nonzero(best.aliased)
+        self.n_parameters_ = int(layout.size - dropped + (layout.family == "gaussian"))
+        self.n_iter_ = best.iterations
+        self.converged_ = best.status == "converged"
+        self.separated_ = best.status == "separated"
+        self.n_features_in_ = len(self._encoder.sources)
+        self.terms_ = self._encoder.names
+        if self._encoder.named:
+            self.feature_names_in_ = np.array(self._encoder.sources, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _doubts(self) -> Iterator[str]:
+        best = self._coefficients.estimate
+        if best.aliased.any():
+            yield (
+                f"collinear: {self._listing(np.flatnonzero(best.aliased))} dropped, "
+                "as constant or explained by earlier columns"
+            )
+        if self.separated_:
+            columns = self._coefficients.unbounded_columns(self._sample.size)
+            yield (
+                f"separation: some outcomes are predicted perfectly, so there is no finite "
+                f"estimate for {self._listing(columns) or 'the intercept'}; "
+                f"set prior_scale={DEFAULT_SCALE} to get one"
+            )
+        elif not self.converged_:
+            advice = "set" if self._prior_scale is None else "lower"
+            yield f"did not converge: check the offsets and weights, or {advice} prior_scale"
+
+    def _listing(self, columns: Iterable[int]) -> str:
+        names = [repr(self.terms_[j]) for j in columns]
+        return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
+
+    def _predictors(self, X: Data, offset: Data) -> FloatArray:
+        check_is_fitted(self)
+        predictors = self._coefficients.predictors(read_new_rows(X, self._encoder, self))
+        if offset is not None:
+            predictors += self._offsets(offset, len(predictors), self._coefficients.layout)
+        elif self._needs_offset:
+            warn("no offset: the model was fitted with one, so pass offset= (0 if that is meant)")
+        return predictors
+
+    def _offsets(self, offset: Data, rows: int, layout: Layout) -> FloatArray:
+        return read_offset(offset, rows, layout.predictors + 1)
+
+    def _slopes_of(self, values: FloatArray) -> FloatArray:
+        layout = self._coefficients.layout
+        by_class = layout.family in ("binomial", "multinomial")
+        return values[layout.slopes if by_class else layout.slopes[0]]
+
+    def _statistics(self) -> FloatArray:
+        with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has errors of zero
+            return self._values / self._errors
+
+    def _p_values(self) -> FloatArray:
+        tail: FloatArray = special.stdtr(self._degrees_of_freedom(), -np.abs(self._statistics()))
+        return 2 * tail
+
+    def _degrees_of_freedom(self) -> float:
+        """Of the Wald statistics' t distribution."""
+        return math.inf
+
+    def _terms(self) -> tuple[str, ...]:
+        layout = self._coefficients.layout
+        return (("intercept",) * layout.intercept + self.terms_) * layout.predictors
+
+    def _term_levels(self) -> tuple[str, ...] | None:
+        return None
+
+    def _notes(self) -> tuple[str, ...]:
+        return ()
+
+    def _likelihood(self) -> Likelihood:
+        check_is_fitted(self)
+        return Likelihood(
+            self.log_likelihood_,
+            self.n_parameters_,
+            self._sample,
+            discrete=self._coefficients.layout.family != "gaussian",
+            penalised=self._prior_scale is not None,
+            degenerate=not (self.converged_ or self.separated_),
+            flags=self.flags_,
+        )
+
+    def _evidence(self) -> Evidence:
+        check_is_fitted(self)
+        return self.evidence_

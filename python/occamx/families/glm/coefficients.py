@@ -1,0 +1,61 @@
+"""An estimate in the user's units, and its linear predictors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from occamx._types import FloatArray
+from occamx.families.glm.fitting import Estimate
+from occamx.families.glm.problem import Layout, Units
+
+# Terms this large that cancel would cost a prediction three digits.
+_FAR_FROM_ORIGIN = 1e3
+# Per unit of weight, in standard units; a well-posed fit stays far below it.
+_UNBOUNDED_VARIANCE = 1e9
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """It keeps the standardised form, in which predictions and their errors do not cancel."""
+
+    layout: Layout
+    units: Units
+    estimate: Estimate
+
+    def in_user_units(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The values, their standard errors and their covariance, in the layout's order."""
+        layout, estimate, count = self.layout, self.estimate, self.layout.coefficients
+        to_origin = layout.shift(-self.units.centre / self.units.scale)[:count, :count]
+        unit = np.full(count, estimate.target_scale)
+        unit[layout.slopes] = estimate.target_scale / self.units.scale
+        covariance = to_origin @ estimate.covariance @ to_origin.T
+        errors = np.sqrt(covariance.diagonal()) * unit
+        errors[layout.slopes[:, estimate.aliased]] = np.nan
+        with np.errstate(over="ignore"):
+            covariance *= unit
+            covariance *= unit[:, np.newaxis]
+        return to_origin @ estimate.coefficients * unit, errors, covariance
+
+    def predictors(self, X: FloatArray) -> FloatArray:
+        """Rows by predictors; for an ordinal model, rows by thresholds: logit P(y > level)."""
+        layout, (centre, scale, _) = self.layout, self.units
+        standard = self.estimate.coefficients * self.estimate.target_scale
+        slopes = standard[layout.slopes] / scale
+        constants = standard[layout.constants] * (-1 if layout.family == "ordinal" else 1)
+        if len(constants) == 0:
+            return X @ slopes.T
+        if (np.abs(slopes) @ np.abs(centre)).max() > _FAR_FROM_ORIGIN * self.estimate.target_scale:
+            return (X - centre) @ slopes.T + constants
+        return X @ slopes.T + (constants - slopes @ centre)
+
+    def predictor_variance(self, X: FloatArray) -> FloatArray:
+        """Of a model's only predictor."""
+        rows = np.ones((len(X), self.layout.width))
+        rows[:, self.layout.intercept :] = (X - self.units.centre) / self.units.scale
+        variance: FloatArray = np.einsum("ij,ij->i", rows @ self.estimate.covariance, rows)
+        return variance * self.estimate.target_scale**2
+
+    def unbounded_columns(self, total_weight: float) -> list[int]:
+        """Those whose slopes a separation leaves undetermined."""
+        variances = self.estimate.covariance.diagonal()[self.layout.slopes].max(axis=0)
+        return [int(j) for j in np.flatnonzero(variances * total_weight > _UNBOUNDED_VARIANCE)]

@@ -1,0 +1,82 @@
+"""An orthonormal stand-in for columns that are collinear, or nearly so.
+
+The solver's normal equations square the condition number; a QR factorisation does not.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from occamx._types import BoolArray, FloatArray
+from occamx.families.glm.problem import Problem
+
+_CELLS_PER_BLOCK = 1 << 18
+_ALIASED = 1e-9
+_ROUNDING = 8 * np.finfo(float).eps
+
+
+class Orthonormal(NamedTuple):
+    problem: Problem
+    to_original: FloatArray
+    """Turns the stand-in's parameters into those of the original problem."""
+    aliased: BoolArray
+    """The columns that earlier ones explain; their slopes are zero."""
+
+
+def orthonormalise(problem: Problem) -> Orthonormal:
+    layout, units = problem.layout, problem.units
+    noise = _ROUNDING * (1 + np.abs(units.centre) / units.scale)
+    basis, aliased = _independent_basis(_triangle(problem), noise)
+    columns = np.empty((len(problem.X), basis.shape[1]))
+    for rows, block in _standardised(problem):
+        np.matmul(block, basis, out=columns[rows])
+    inner = problem.with_columns(columns)
+
+    carry = np.zeros((layout.size, inner.layout.size))
+    for old, new in zip(layout.slopes, inner.layout.slopes, strict=True):
+        carry[np.ix_(old, new)] = basis / inner.units.scale
+    others = (np.setdiff1d(np.arange(each.size), each.slopes) for each in (layout, inner.layout))
+    carry[tuple(others)] = 1
+    from_means = layout.shift(-units.mean)
+    to_means = inner.layout.shift(-inner.units.centre / inner.units.scale)
+    return Orthonormal(inner, from_means @ carry @ to_means, aliased)
+
+
+def _standardised(problem: Problem) -> Iterator[tuple[slice, FloatArray]]:
+    centre, scale, mean = problem.units
+    step = max(4 * len(scale), _CELLS_PER_BLOCK // len(scale))
+    for start in range(0, len(problem.X), step):
+        rows = slice(start, start + step)
+        yield rows, (problem.X[rows] - centre) / scale - mean
+
+
+def _triangle(problem: Problem) -> FloatArray:
+    """R of the weighted, standardised columns, scaled so that each has length 1."""
+    triangle: FloatArray = np.empty((0, problem.layout.columns))
+    for rows, block in _standardised(problem):
+        if len(problem.weights):
+            block *= np.sqrt(problem.weights[rows, np.newaxis])
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
+    scaled: FloatArray = triangle / np.sqrt(problem.total_weight)
+    return scaled
+
+
+def _independent_basis(triangle: FloatArray, noise: FloatArray) -> tuple[FloatArray, BoolArray]:
+    """Gram-Schmidt in the user's order, so that of two collinear columns the later one goes."""
+    height, width = triangle.shape
+    directions, basis = np.zeros((height, height)), np.zeros((height, width))
+    aliased = np.ones(width, dtype=bool)
+    rank = 0
+    for j in range(width):
+        residual, recipe = triangle[:, j].copy(), np.eye(1, width, j)[0]
+        for _ in range(2):  # the second round removes what rounding left
+            overlap = directions[:rank] @ residual
+            residual -= overlap @ directions[:rank]
+            recipe -= overlap @ basis[:rank]
+        length = np.linalg.norm(residual)
+        if length > max(_ALIASED, np.abs(recipe) @ noise):
+            directions[rank], basis[rank] = residual / length, recipe / length
+            aliased[j] = False
+            rank += 1
+    return basis[:rank].T, aliased

@@ -1,0 +1,156 @@
+"""From a problem to an estimate: the maximum likelihood, or the mode under a prior."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from occamx._native import core
+from occamx._types import BoolArray, FloatArray
+from occamx.families.glm.collinear import orthonormalise
+from occamx.families.glm.prior import (
+    DEFAULT_SCALE,
+    Posterior,
+    integrate_gaussian,
+    laplace,
+    make_prior,
+    normal_log_likelihood,
+)
+from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem
+
+_WELL_CONDITIONED = 1e-6
+# Laplace's own error is far above what this leaves, and a large fit then needs no further pass.
+_EVIDENCE_TOLERANCE = 1e-10
+_ROUNDING = 2 * np.finfo(float).eps
+
+
+@dataclass
+class Estimate:
+    """The coefficients are for standardised columns, in units of `target_scale`."""
+
+    coefficients: FloatArray
+    covariance: FloatArray
+    status: str
+    log_likelihood: float
+    deviance: float
+    iterations: int
+    aliased: BoolArray
+    """For each column, whether earlier ones explain it."""
+    start: FloatArray = field(default_factory=lambda: NOTHING)
+    """Where the next fit of the same problem may begin."""
+    theta: float = math.inf
+    sigma: float = 1.0
+    target_scale: float = 1.0
+
+
+def estimate(
+    problem: Problem, prior_scale: float | None, groups: Sequence[range]
+) -> tuple[Estimate, Posterior]:
+    """Without `prior_scale`, the estimate has no prior and the evidence has the default one."""
+    if problem.layout.family == "gaussian":
+        return _estimate_gaussian(problem, prior_scale, groups)
+    prior = make_prior(problem, prior_scale or DEFAULT_SCALE, groups)
+    if prior_scale is None:
+        best = _maximise(problem)
+        fit = problem.solve(prior, best.start, _EVIDENCE_TOLERANCE)
+    else:
+        fit = problem.solve(prior)
+        best = _read(problem, fit, prior)
+    return best, laplace(problem, prior, fit)
+
+
+def _maximise(problem: Problem) -> Estimate:
+    fit = problem.solve()
+    if fit.conditioning > _WELL_CONDITIONED:
+        return _read(problem, fit)
+    inner, to_original, aliased = orthonormalise(problem)
+    best = _read(inner, inner.solve())
+    matrix = to_original[: problem.layout.coefficients, : inner.layout.coefficients]
+    best.coefficients = matrix @ best.coefficients
+    best.covariance = matrix @ best.covariance @ matrix.T
+    best.aliased, best.start = aliased, NOTHING
+    return best
+
+
+def _read(problem: Problem, fit: core.glm.Fit, prior: Prior = FLAT) -> Estimate:
+    layout, parameters, theta = problem.layout, fit.parameters, math.inf
+    if layout.family == "negative_binomial":
+        if prior is FLAT and (limit := _poisson_limit(problem, fit)) is not None:
+            return limit
+        theta = math.exp(parameters[-1])
+    count = layout.coefficients
+    return Estimate(
+        coefficients=parameters[:count],
+        covariance=problem.covariance(prior)[:count, :count],
+        status=fit.status,
+        log_likelihood=fit.log_likelihood,
+        deviance=max(0.0, 2 * (problem.model.saturated(theta) - fit.log_likelihood)),
+        iterations=fit.iterations,
+        aliased=np.zeros(layout.columns, dtype=bool),
+        start=parameters if fit.status == "converged" else NOTHING,
+        theta=theta,
+    )
+
+
+def _poisson_limit(problem: Problem, fit: core.glm.Fit) -> Estimate | None:
+    """The Poisson fit, if it is the better one. The likelihood can peak both there and inside."""
+    poisson = problem.with_family("poisson")
+    limit = poisson.solve(start=NOTHING if fit.status == "separated" else fit.parameters[:-1])
+    if fit.status != "poisson_limit" and limit.log_likelihood < fit.log_likelihood:
+        return None
+    return replace(_read(poisson, limit), start=NOTHING)
+
+
+def _estimate_gaussian(
+    problem: Problem, prior_scale: float | None, groups: Sequence[range]
+) -> tuple[Estimate, Posterior]:
+    """Fit the standardised target, for which the prior is stated, and then restore its units."""
+    standard, centre, scale = _standardise_target(problem)
+    prior = make_prior(standard, prior_scale or DEFAULT_SCALE, groups)
+    if prior_scale is None:
+        best = _maximise(standard)
+        _estimate_sigma(standard, best, magnitude=np.abs(problem.y).max() / scale)
+        fit = standard.solve(prior, best.start, _EVIDENCE_TOLERANCE)
+        posterior, _ = integrate_gaussian(standard, prior, fit)
+    else:
+        fit = standard.solve(prior)
+        best = _read(standard, fit, prior)
+        posterior, mode = integrate_gaussian(standard, prior, fit)
+        best.coefficients, best.covariance, best.deviance, best.sigma = mode
+        best.log_likelihood = posterior.log_likelihood
+
+    jacobian = -standard.total_weight * math.log(scale)
+    best.coefficients[standard.layout.constants] += centre / scale
+    best.log_likelihood += jacobian
+    best.deviance *= scale * scale
+    best.sigma *= scale
+    best.target_scale = scale
+    return best, Posterior(posterior.log_z + jacobian, posterior.log_likelihood + jacobian, True)
+
+
+def _standardise_target(problem: Problem) -> tuple[Problem, float, float]:
+    y = problem.y - problem.offset[:, 0] if problem.offset.size else problem.y
+    weights = problem.weights if len(problem.weights) else None
+    # Measuring from a value of y keeps a constant target exactly constant.
+    centre = float(y[0] + np.average(y - y[0], weights=weights)) * problem.layout.intercept
+    y = y - centre
+    reach = float(np.abs(y).max())
+    scale = reach * math.sqrt(np.average((y / reach) ** 2, weights=weights)) if reach else 1.0
+    y /= scale
+    return replace(problem, y=y, offset=NO_OFFSET), centre, scale
+
+
+def _estimate_sigma(problem: Problem, best: Estimate, magnitude: float) -> None:
+    """Complete a least-squares fit, which took sigma to be 1."""
+    layout, units, n = problem.layout, problem.units, problem.total_weight
+    terms = np.abs(best.coefficients[layout.slopes[0]]) @ (1 + np.abs(units.centre) / units.scale)
+    if best.deviance <= n * (_ROUNDING * (magnitude + terms)) ** 2:
+        best.deviance, best.log_likelihood = 0.0, math.inf
+    else:
+        best.log_likelihood = float(normal_log_likelihood(best.deviance, best.deviance / n, n))
+    spare = n - (layout.size - best.aliased.sum())
+    best.sigma = math.sqrt(best.deviance / spare) if spare > 0 else math.nan
+    best.covariance = best.covariance * best.sigma**2

@@ -1,0 +1,76 @@
+"""The estimators' arguments. Errors use scikit-learn's words wherever its checks demand them."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array
+
+from occamx._convert import as_table, as_vector
+from occamx._convert.design import Design, Encoder, as_design
+from occamx._types import Data, FloatArray
+
+
+def read_design(X: Data, *, intercept: bool) -> Design:
+    _check_shape(X)
+    return as_design(X, "X", intercept=intercept)
+
+
+def read_new_rows(X: Data, encoder: Encoder, estimator: object) -> FloatArray:
+    width, expected = _check_shape(X), len(encoder.sources)
+    matched_by_name = encoder.named and hasattr(X, "columns")
+    if width not in (None, expected) and not matched_by_name:
+        raise ValueError(
+            f"X has {width} features, but {type(estimator).__name__} is expecting {expected} "
+            "features as input"
+        )
+    return encoder.encode(X, "X")
+
+
+def check_target(y: Data, estimator: object) -> None:
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None")
+    if isinstance(y, np.ndarray) and y.dtype.kind == "c":
+        check_array(y, ensure_2d=False, input_name="y")
+    if getattr(y, "shape", ())[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected"
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+
+
+def read_offset(offset: Data, rows: int, classes: int = 2) -> FloatArray:
+    """A column a predictor. With more than two classes, each is measured from the first's."""
+    if classes == 2:
+        if np.isscalar(offset):
+            offset = np.full(rows, offset)
+        return as_vector(offset, "offset", length=rows)[:, np.newaxis]
+    if np.isscalar(offset):
+        offset = np.full((rows, classes), offset)
+    values: FloatArray = as_table(offset, "offset").values
+    if values.shape != (rows, classes):
+        raise ValueError(
+            f"offset must have a column for each class, shape {(rows, classes)}, "
+            f"but has shape {values.shape}"
+        )
+    return values[:, 1:] - values[:, :1]
+
+
+def check_bool(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def _check_shape(X: Data) -> int | None:
+    """The number of columns, where it shows without converting."""
+    shape = getattr(X, "shape", None)
+    if isinstance(X, list | tuple) and X:
+        shape = (len(X), *np.shape(np.asarray(X[0], dtype=object)))
+    if shape is None or hasattr(X, "toarray"):
+        return None
+    if len(shape) == 1:
+        raise ValueError("X is one-dimensional. Reshape your data to rows by columns")
+    if isinstance(X, np.ndarray) and (X.dtype.kind == "c" or shape[1:] == (0,)):
+        check_array(X, input_name="X")
+    return int(shape[1]) if len(shape) == 2 else None

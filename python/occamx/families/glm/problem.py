@@ -1,0 +1,123 @@
+"""The data of one fit, as the solver sees them.
+
+The solver works on standardised columns. Its parameters are, for each linear predictor, the
+intercept (if any) and a slope a column; then the thresholds of an ordinal model, or log theta.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from occamx._native import core
+from occamx._types import FloatArray, IntArray
+
+NOTHING = np.empty(0)
+NO_OFFSET = np.empty((0, 0))
+
+
+class Prior(NamedTuple):
+    """A Gaussian on the solver's parameters; flat by default."""
+
+    mean: FloatArray = NOTHING
+    precision: FloatArray = NOTHING
+
+
+FLAT = Prior()
+
+
+class Units(NamedTuple):
+    """The solver sees (x - centre) / scale, whose weighted mean is `mean`."""
+
+    centre: FloatArray
+    scale: FloatArray
+    mean: FloatArray
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each parameter stands."""
+
+    family: str
+    columns: int
+    intercept: bool
+    classes: int = 2
+
+    @property
+    def predictors(self) -> int:
+        return self.classes - 1 if self.family == "multinomial" else 1
+
+    @property
+    def width(self) -> int:
+        return self.columns + self.intercept
+
+    @property
+    def coefficients(self) -> int:
+        """How many parameters there are before log theta."""
+        return self.predictors * self.width + (self.classes - 1) * (self.family == "ordinal")
+
+    @property
+    def size(self) -> int:
+        return self.coefficients + (self.family == "negative_binomial")
+
+    @cached_property
+    def slopes(self) -> IntArray:
+        """Positions, predictors by columns."""
+        positions = np.arange(self.predictors * self.width).reshape(self.predictors, self.width)
+        return positions[:, self.intercept :]
+
+    @cached_property
+    def constants(self) -> IntArray:
+        """The positions of the intercepts or thresholds."""
+        if self.family == "ordinal":
+            return np.arange(self.columns, self.size)
+        return np.arange(self.predictors * self.intercept) * self.width
+
+    def shift(self, by: FloatArray) -> FloatArray:
+        """The matrix that restates the parameters for an origin moved to the row `by`."""
+        matrix = np.eye(self.size)
+        if len(self.constants):
+            sign = -1 if self.family == "ordinal" else 1
+            matrix[self.constants[:, np.newaxis], self.slopes] = sign * by
+        return matrix
+
+
+@dataclass(frozen=True)
+class Problem:
+    layout: Layout
+    X: FloatArray
+    y: FloatArray
+    weights: FloatArray
+    offset: FloatArray
+    workers: core.Workers
+
+    @cached_property
+    def model(self) -> core.glm.Model:
+        layout = self.layout
+        family = getattr(core.glm.Family, layout.family)
+        data = self.X, self.y, self.weights, self.offset
+        return core.glm.Model(family, *data, layout.classes, layout.intercept, self.workers)
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(*self.model.units())
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum()) if len(self.weights) else len(self.y)
+
+    def solve(
+        self, prior: Prior = FLAT, start: FloatArray = NOTHING, tolerance: float = 1e-15
+    ) -> core.glm.Fit:
+        return self.model.fit(start, *prior, tolerance, self.workers)
+
+    def covariance(self, prior: Prior = FLAT) -> FloatArray:
+        """Of the last fit, which had this prior."""
+        return self.model.covariance(*prior, self.workers)
+
+    def with_family(self, family: str) -> Self:
+        return replace(self, layout=replace(self.layout, family=family))
+
+    def with_columns(self, X: FloatArray) -> Self:
+        return replace(self, layout=replace(self.layout, columns=X.shape[1]), X=X)
