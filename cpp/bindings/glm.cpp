@@ -82,13 +82,14 @@ Array<double> covariance(Model& model, const Array<double>& mean, const Array<do
 }
 
 Array<double> units(const Model& model) {
-  Array<double> out({Index{3}, std::ssize(model.columns)});
+  Array<double> out({Index{4}, std::ssize(model.columns)});
   const Matrix<double> rows = mutable_matrix(out);
   for (Index j : model.columns) {
     const glm::ColumnUnits& column = model.problem.units()[j];
     rows(0, j) = column.centre;
     rows(1, j) = column.scale;
     rows(2, j) = column.mean;
+    rows(3, j) = column.reach;
   }
   return out;
 }

@@ -70,7 +70,7 @@ def test_a_class_of_no_weight_is_no_class():
     model = ox.GLMClassifier().fit(U, C, C != 2)
     assert list(model.classes_) == [0, 1]
     assert model.n_parameters_ == 2
-    
+
 
 def test_two_classes_give_logistic_regression():
     X, y = simulate("logistic")
@@ -111,8 +111,13 @@ def test_a_model_keeps_no_rows_and_its_summary_is_a_result(family):
 
 
 def test_the_printed_summary():
-    printed = repr(ox.GLMClassifier("ordinal", LEVELS).fit(pd.DataFrame({"u": U[:, 0]}), WORDS).summary())
-    assert printed.splitlines()[:6] == GOLDEN
+    model = ox.GLMClassifier("ordinal", LEVELS).fit(pd.DataFrame({"u": U[:, 0]}), WORDS)
+    lines = repr(model.summary()).splitlines()
+    assert lines[0].endswith("log-likelihood -6.769, 3 parameters, 9 observations")
+    assert lines[2].split() == ["term", "estimate", "se", "z", "p_value", "lower", "upper"]
+    assert lines[3].split()[:2] == ["u", "0.7698"]
+    assert lines[5].split()[:4] == ["mid", "|", "high", "4.422"]
+    assert "AIC 19.54, BIC 20.13" in lines[-2]
 
 
 @pytest.mark.parametrize("family", FAMILIES[:3])

@@ -116,7 +116,7 @@ def test_large_fits_are_right_and_the_same_for_any_n_jobs(family):
 
 
 def test_a_rare_column_that_the_pilot_rows_miss():
-    X, y = simulate("logistic", rows=30_000, columns=1)
+    _, y = simulate("logistic", rows=30_000, columns=1)
     rare = np.zeros(len(y))
     rare[[9, 10, 11]], y[[9, 10, 11]] = 1, [0, 1, 1]
     model = ox.GLMClassifier().fit(rare[:, None], y)
@@ -192,7 +192,9 @@ def has_no_maximum(family, X, y):
         pairs = zip(design, y, strict=True)
         margins = np.vstack([np.kron(classes[label] - classes, row) for row, label in pairs])
     zeros = None if fixed is None else np.zeros(len(fixed))
-    best = optimize.linprog(-margins.sum(axis=0), -margins, 0 * margins[:, 0], fixed, zeros, (-1, 1))
+    best = optimize.linprog(
+        -margins.sum(axis=0), -margins, 0 * margins[:, 0], fixed, zeros, (-1, 1)
+    )
     return best.fun < -1e-7
 
 

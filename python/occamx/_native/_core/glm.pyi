@@ -36,7 +36,7 @@ class Model:
         workers: Workers,
     ) -> None: ...
     def units(self) -> FloatArray:
-        """Three rows: the columns' centres, scales and means."""
+        """Four rows: the columns' centres, scales, means and reaches."""
     def fit(
         self,
         start: FloatArray,

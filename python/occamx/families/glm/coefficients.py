@@ -10,7 +10,7 @@ from occamx.families.glm.problem import Layout, Units
 
 # Terms this large that cancel would cost a prediction three digits.
 _FAR_FROM_ORIGIN = 1e3
-# Per unit of weight, in standard units; a well-posed fit stays far below it.
+# Of a column's largest effect, per unit of weight; a well-posed fit stays far below it.
 _UNBOUNDED_VARIANCE = 1e9
 
 
@@ -38,7 +38,7 @@ class Coefficients:
 
     def predictors(self, X: FloatArray) -> FloatArray:
         """Rows by predictors; for an ordinal model, rows by thresholds: logit P(y > level)."""
-        layout, (centre, scale, _) = self.layout, self.units
+        layout, (centre, scale, *_) = self.layout, self.units
         standard = self.estimate.coefficients * self.estimate.target_scale
         slopes = standard[layout.slopes] / scale
         constants = standard[layout.constants] * (-1 if layout.family == "ordinal" else 1)
@@ -58,4 +58,5 @@ class Coefficients:
     def unbounded_columns(self, total_weight: float) -> list[int]:
         """Those whose slopes a separation leaves undetermined."""
         variances = self.estimate.covariance.diagonal()[self.layout.slopes].max(axis=0)
+        variances *= self.units.reach**2
         return [int(j) for j in np.flatnonzero(variances * total_weight > _UNBOUNDED_VARIANCE)]

@@ -44,7 +44,7 @@ def orthonormalise(problem: Problem) -> Orthonormal:
 
 
 def _standardised(problem: Problem) -> Iterator[tuple[slice, FloatArray]]:
-    centre, scale, mean = problem.units
+    centre, scale, mean, _ = problem.units
     step = max(4 * len(scale), _CELLS_PER_BLOCK // len(scale))
     for start in range(0, len(problem.X), step):
         rows = slice(start, start + step)

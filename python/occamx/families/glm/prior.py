@@ -46,7 +46,8 @@ def make_prior(problem: Problem, scale: float, groups: Sequence[range]) -> Prior
     if layout.family == "multinomial":
         # As if every class had its own effect, so that the choice of baseline does not matter.
         contrasts = 2 * (np.eye(layout.predictors) - 1 / layout.classes)
-        precision = np.kron(contrasts, precision[: layout.width, : layout.width])
+        one_class = precision[: layout.width, : layout.width]
+        precision = np.asarray(np.kron(contrasts, one_class), dtype=np.float64)
     to_means = layout.shift(problem.units.mean)
     mean = np.zeros(layout.size)
     mean[layout.constants] = _centre_of_constants(problem)
@@ -115,7 +116,7 @@ def normal_log_likelihood(
 
 def _dummy_correlations(problem: Problem, groups: Sequence[range]) -> FloatArray:
     """As a precision, they make a factor's prior the same whichever level is its baseline."""
-    centre, scale, mean = problem.units
+    centre, scale, mean, _ = problem.units
     correlations = np.eye(len(scale))
     for group in (group for group in groups if len(group) > 1):
         dummies = slice(group.start, group.stop)

@@ -28,11 +28,12 @@ FLAT = Prior()
 
 
 class Units(NamedTuple):
-    """The solver sees (x - centre) / scale, whose weighted mean is `mean`."""
+    """The solver sees (x - centre) / scale, which has this `mean` and is never beyond `reach`."""
 
     centre: FloatArray
     scale: FloatArray
     mean: FloatArray
+    reach: FloatArray
 
 
 @dataclass(frozen=True)

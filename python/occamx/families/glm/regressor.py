@@ -12,7 +12,7 @@ from sklearn.base import RegressorMixin
 
 from occamx._convert import as_counts, as_vector, as_weights, check_choice
 from occamx._types import Data, FloatArray
-from occamx.evidence.fits import Sample
+from occamx.evidence.fits import EXACT_FIT, Sample
 from occamx.families.glm.base import GLM, RESIDUALS
 from occamx.families.glm.inputs import check_bool, check_target, read_design, read_new_rows
 from occamx.families.glm.problem import Layout
@@ -127,7 +127,7 @@ class GLMRegressor(RegressorMixin, GLM):
         if self.theta_ == math.inf:
             yield "Poisson limit: the counts are not overdispersed, so theta is infinite"
         if self.log_likelihood_ == math.inf:
-            yield "exact fit: the residuals are rounding noise, so the likelihood is unbounded"
+            yield EXACT_FIT
         if self._degrees_of_freedom() <= 0:
             yield (
                 "no standard errors: there are no more observations than coefficients "
