@@ -193,6 +193,30 @@ def test_dof_sees_regularisation_and_searching():
     assert dof(make_pipeline(SelectKBest(f_regression, k=3), LinearRegression()), x=noise) > 8
 
 
+@pytest.mark.parametrize(
+    ("model", "y", "count", "dof"),
+    [
+        (ox.GLMRegressor(), Y, 6, 5),
+        (ox.GLMRegressor("poisson"), LABELS, 5, 5),
+        (ox.GLMRegressor("poisson", prior_scale=100), LABELS, 5, 5),
+        (ox.GLMRegressor(prior_scale=1e-3), Y, 6, 1),
+        (ox.GLMClassifier(), LABELS, 10, 10),
+        (ox.GLMClassifier("ordinal"), LABELS, 6, 6),
+    ],
+)
+def test_our_own_regressions(model, y, count, dof):
+    fitted = fit(model, X, y)
+    found = ox.complexity(fitted, X, y, measure="dof", refits=50)
+    assert ox.complexity(fitted) == count
+    assert found == pytest.approx(dof, abs=3 * found.error)
+
+
+def test_our_own_estimators_can_be_ranked():
+    mixtures = {k: ox.GaussianMixture(k) for k in (1, 2)}
+    ranking = ox.rank(mixtures, np.r_[X, X + 9], cv=2)
+    assert (ranking.best, ranking[2].complexity) == (2, 2 * (4 + 10) + 1)
+
+
 def test_bits_of_a_boolean_tree_are_few_enough_for_a_useful_bound():
     x = np.random.default_rng(0).integers(2, size=(1000, 8))
     tree = DecisionTreeClassifier().fit(x, x[:, 0] & x[:, 1])

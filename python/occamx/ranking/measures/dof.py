@@ -68,6 +68,8 @@ def _step(model: Any, X: Data, y: FloatArray) -> FloatArray:
     """Half the noise: enough to move a tree's splits, too little to change what it sees."""
     noise = np.std(y - np.reshape(model.predict(deepcopy(X)), y.shape), axis=0)
     step = np.maximum(noise / 2, np.std(y, axis=0) / 100)
+    if get_tags(model).target_tags.positive_only and (y == np.round(y)).all():
+        step = np.ceil(2 * step) / 2  # counts stay whole
     return np.where(step > 0, step, 1.0)
 
 

@@ -104,6 +104,13 @@ def _logistic(model: Any, X: Data) -> float | None:
     return _trace(information[np.ix_(used, used)], penalty[used])
 
 
+def _glm(model: Any, X: Data) -> float | None:
+    """The parameters, less a dispersion, which does not move the fitted values."""
+    if model.prior_scale is not None:
+        return None
+    return float(model.n_parameters_ - (model.family in ("gaussian", "negative_binomial")))
+
+
 def _kernel_ridge(model: Any, X: Data) -> float:
     settings = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
     if callable(model.kernel):
@@ -141,8 +148,8 @@ _RULES: dict[str, Callable[[Any, Data], float | None]] = {
         "KernelRidge": _kernel_ridge,
         "GaussianProcessRegressor": _gaussian_process,
         "KNeighborsRegressor KNeighborsClassifier": _neighbours,
-        "DummyRegressor DummyClassifier GLMClassifier": lambda model, X: size_of(model).numbers,
-        "GLMRegressor": lambda model, X: model.n_parameters_ - (model.family != "poisson"),
+        "DummyRegressor DummyClassifier": lambda model, X: size_of(model).numbers,
+        "GLMClassifier GLMRegressor": _glm,
     }.items()
     for name in names.split()
 }
