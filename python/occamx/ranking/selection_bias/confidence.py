@@ -1,0 +1,160 @@
+"""The models that the data cannot tell from the best."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from occamx._convert import check_probability
+from occamx._native import core
+from occamx._report import Column, Report, Result
+from occamx._runtime import ProgressBar, kernel_seed, workers
+from occamx._types import Data, FloatArray, RandomState
+from occamx._warnings import warn
+from occamx.ranking.selection_bias.losses import (
+    ROUNDING,
+    as_losses,
+    check_scheme,
+    doubts,
+    p_values_from,
+    refuse_overflow,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_MODELS = 10_000
+_SPARE_WOBBLES = 2003
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConfidenceSet(Result):
+    """What `confidence_set` found. Every sequence follows the order of the columns."""
+
+    names: tuple[Hashable, ...]
+    mean_losses: FloatArray
+    p_values: FloatArray
+    """A model is in the set at every `alpha` below its p-value."""
+    alpha: float
+
+    @property
+    def included(self) -> list[Hashable]:
+        """The names or indices of the models that cannot be told from the best."""
+        return [self.names[index] for index in np.flatnonzero(self.p_values > self.alpha)]
+
+    @property
+    def excluded(self) -> list[Hashable]:
+        return [self.names[index] for index in np.flatnonzero(self.p_values <= self.alpha)]
+
+    @property
+    def best(self) -> Hashable:
+        """The model with the lowest mean loss, which is always included."""
+        return self.names[self.mean_losses.argmin()]
+
+    def _report(self) -> Report:
+        rivals, confidence = len(self.included) - 1, f"{100 * (1 - self.alpha):g}% confidence"
+        if rivals:
+            verdict = (
+                f"Model {self.best!r} has the lowest loss, but {rivals:,} of the other "
+                f"{len(self.names) - 1:,} cannot be told from it with {confidence}."
+            )
+        else:
+            verdict = f"Model {self.best!r} alone is the best, with {confidence}."
+        order = np.lexsort([self.mean_losses, -self.p_values])
+        p_values = self.p_values[order]
+        columns = [
+            Column("model", [self.names[index] for index in order]),
+            Column("mean_loss", self.mean_losses[order], ".5g"),
+            Column("p_value", p_values, ".3g"),
+            Column("included", (p_values > self.alpha).tolist()),
+        ]
+        return Report(verdict, columns)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Each model's p-value against its mean loss."""
+        from occamx._report.plots.luck import plot_confidence_set
+
+        return plot_confidence_set(self.names, self.mean_losses, self.p_values, self.alpha, ax)
+
+
+def confidence_set(
+    losses: Data,
+    *,
+    alpha: float = 0.1,
+    block_size: float = 1,
+    resamples: int = 1000,
+    correct_blocks: bool = True,
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> ConfidenceSet:
+    """Find the models that cannot be told from the best (Hansen, Lunde and Nason, 2011).
+
+    Args:
+        losses: Rows x models, or {name: losses}; lower is better. Up to 10,000 models.
+        alpha: The chance that a truly best model is left out.
+        block_size: The mean length of the resampled runs of rows. Raise it for a time series.
+        resamples: Models times resamples can be up to 250 million.
+        correct_blocks: Allow for the noise in standard errors that rest on few blocks. False gives
+            the published test, which drops too many models below a few hundred blocks.
+        random_state: Seeds the resampling.
+        n_jobs: Threads; every core by default. The result does not depend on it.
+        progress: Whether to show a bar; by default only for slow work on a terminal.
+
+    >>> noise = np.random.default_rng(0).normal(size=(500, 4))
+    >>> ox.confidence_set(noise + [0, 0, 0.5, 1]).included
+    [0, 1]
+    """
+    values, names = as_losses(losses)
+    rows, models = values.shape
+    if models > MAX_MODELS:
+        raise ValueError(f"losses has {models:,} models, but the limit is {MAX_MODELS:,}")
+    alpha = check_probability(alpha, "alpha", strict=True)
+    block_size, resamples = check_scheme(values.shape, block_size, resamples)
+    if alpha < 1 / (resamples + 1):
+        raise ValueError(f"alpha={alpha:g} needs at least {np.ceil(1 / alpha):,.0f} resamples")
+    seed = kernel_seed(random_state)
+
+    with ProgressBar("confidence set", progress) as bar:
+        gains, units, shifts, _ = core.bootstrap.resample(
+            values,
+            np.zeros(rows),
+            block_size,
+            resamples,
+            seed,
+            workers(n_jobs, lambda fraction: bar(fraction / 2)),
+        )
+        refuse_overflow(gains, names)
+        ranked = np.argsort(-gains, kind="stable")
+        shares = units[ranked] / units.max()
+        order, ranges, null_ranges = core.bootstrap.eliminate(
+            gains[ranked] / units.max(),
+            ROUNDING * shares,
+            shifts[ranked] * shares[:, np.newaxis],
+            _wobbles(rows, block_size if correct_blocks else 1, resamples + _SPARE_WOBBLES, seed),
+            workers(n_jobs, lambda fraction: bar((1 + fraction) / 2)),
+        )
+
+    exceeding = (null_ranges >= ranges[:, np.newaxis]).sum(axis=1)
+    p_values = np.empty(models)
+    p_values[ranked[order]] = np.maximum.accumulate(p_values_from(exceeding, resamples))
+    flags = doubts(values[:, ranked[0]] - values[:, ranked[models // 2]], block_size)
+    warn(*flags)
+    return ConfidenceSet(names, 0 - gains, p_values, alpha, flags=flags)
+
+
+def _wobbles(rows: int, block_size: float, count: int, seed: int) -> FloatArray:
+    """Random ratios of a true standard error to the bootstrap's estimate of it.
+
+    The published test treats standard errors as known, and so drops good models when the sample is
+    small. For single rows these ratios turn a normal statistic into Student's t.
+    """
+    # Two rows h apart share a block with probability (1 - 1 / block_size)^h. Summed over h, those
+    # give the share of the variance that centring removes, and their squares give its noise.
+    retained = 1 - (2 * block_size - 1) / rows
+    freedom = retained * rows / (2 * block_size**2 / (2 * block_size - 1) - 1)
+    variances = retained * np.random.default_rng(seed).chisquare(freedom, count) / freedom
+    return 1 / np.sqrt(variances)
