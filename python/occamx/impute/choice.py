@@ -1,0 +1,183 @@
+"""Choose an imputer by hiding observed cells and scoring how well each gets them back."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from occamx._convert import as_table, check_int
+from occamx._runtime import ProgressBar, kernel_seed, workers
+from occamx._types import BoolArray, Data, FloatArray, RandomState
+from occamx._warnings import warn
+from occamx.impute.columnwise import MeanImputer, RingImputer
+from occamx.impute.donors import Donors, column_spreads, weighted_mean
+from occamx.impute.knn import KNNImputer
+from occamx.impute.positional import ring
+from occamx.ranking import Ranking, rank_scores
+from occamx.ranking.scores import check_margin
+
+_FOLDS = 10
+_ENOUGH_CELLS = 100
+_MAX_TRIALS = 10
+_MAX_SCORED_CELLS = 1000
+_RATE_WITHOUT_GAPS = 0.1
+
+
+@dataclass(frozen=True)
+class _Imputers:
+    """The candidates: the column mean, then the ring and the nearest rows at each of their k."""
+
+    ring_ks: list[int]
+    row_ks: list[int]
+    n_jobs: int | None
+
+    def sizes(self, rows: int, columns: int) -> dict[str, float]:
+        """A mean of k donors has 1 / k of their freedom. Nearest rows must also be kept."""
+        return {
+            "mean": 1,
+            **{f"ring(k={k})": rows / k for k in self.ring_ks},
+            **{f"knn(k={k})": rows + rows * columns / k for k in self.row_ks},
+        }
+
+    def estimators(self) -> list[Any]:
+        return [
+            MeanImputer(),
+            *(RingImputer(k) for k in self.ring_ks),
+            *(KNNImputer(k, scale=True, n_jobs=self.n_jobs) for k in self.row_ks),
+        ]
+
+    def fills(self, shown: FloatArray, wanted: BoolArray) -> FloatArray:
+        """Candidates x wanted cells. One search serves the nearest rows at every k."""
+        cells = np.nonzero(wanted)
+        means = np.nanmean(shown, axis=0)[cells[1]]
+        fills = [means, *(ring(shown, k=k, n_jobs=self.n_jobs)[cells] for k in self.ring_ks)]
+        if self.row_ks:
+            donors = Donors(shown, scale=True)
+            values = donors.nearest(shown, wanted, max(self.row_ks), workers(self.n_jobs)).values
+            fills += [weighted_mean(values[:k], None) for k in self.row_ks]
+        return np.where(np.isnan(fills), means, fills)
+
+
+def choose(
+    X: Data,
+    *,
+    n_neighbors: Iterable[int] = (1, 3, 5, 10, 20),
+    ring_k: Iterable[int] = (1, 2, 4),
+    margin: float | None = None,
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Ranking:
+    """Pick the simplest imputer that is good enough: the mean, the ring, or the nearest rows.
+
+    The gaps of `X` are copied onto other rows, which hides observed cells in the same columns, runs
+    and combinations. The score is minus the squared error on those, in units of column variance.
+
+    Args:
+        X: Rows x columns, with or without gaps.
+        n_neighbors: The k to try for the nearest rows, which are found on scaled columns.
+        ring_k: The k to try for `ring`.
+        margin: The gap in score to accept, in place of the standard errors.
+        random_state: Seeds the choice of cells to hide.
+        n_jobs: Threads; every core by default. The result does not depend on it.
+        progress: Whether to show a bar; by default only for slow work on a terminal.
+
+    Returns:
+        A ranking whose `model` is the pick, fitted on `X`: `model.transform(X)` fills the gaps.
+
+    >>> wave = np.sin(np.linspace(0, 2 * np.pi, 200))
+    >>> wave[::7] = np.nan
+    >>> ox.impute.choose(wave).best.startswith("ring")
+    True
+    """
+    table = as_table(X, "X", allow_missing=True)
+    empty = np.isnan(table.values).all(axis=0)
+    if empty.any():
+        raise ValueError(f"column {table.names[empty.argmax()]!r} of X has no observed value")
+    rows, columns = table.values.shape
+    imputers = _Imputers(
+        _usable_ks(ring_k, "ring_k", rows),
+        _usable_ks(n_neighbors, "n_neighbors", rows if columns > 1 else 0),
+        n_jobs,
+    )
+    sizes = imputers.sizes(rows, columns)
+    if len(sizes) < 2:
+        raise ValueError(f"no k in n_neighbors or ring_k suits X of shape {(rows, columns)}")
+    check_margin(margin)
+    seed = kernel_seed(random_state)
+
+    with ProgressBar("choosing an imputer", progress) as bar:
+        scores = _fold_scores(table.values, imputers, np.random.default_rng(seed), bar)
+    if len(scores) < 2:
+        raise ValueError("X has too few observed values to hide any and compare imputers")
+    by_name = dict(zip(sizes, np.transpose(scores), strict=True))
+    ranking = rank_scores(by_name, sizes, margin=margin, random_state=seed)
+
+    model = dict(zip(sizes, imputers.estimators(), strict=True))[str(ranking.best)]
+    flags = (f"only {len(scores)} folds had cells to hide",) * (len(scores) < _FOLDS // 2)
+    warn(*flags)
+    return replace(
+        ranking,
+        model=model.fit(X),
+        scoring="neg_scaled_squared_error",
+        measure="effective size",
+        flags=(*ranking.flags, *flags),
+    )
+
+
+def _usable_ks(values: Iterable[int], name: str, rows: int) -> list[int]:
+    if not isinstance(values, Iterable):
+        values = [values]
+    return sorted(k for k in {check_int(value, name, minimum=1) for value in values} if k < rows)
+
+
+def _fold_scores(
+    values: FloatArray, imputers: _Imputers, rng: np.random.Generator, bar: ProgressBar
+) -> list[FloatArray]:
+    """Each candidate's score, for each stretch of rows in which cells could be hidden."""
+    # Standard units change no fill, and keep large offsets out of the errors.
+    values = np.ascontiguousarray((values - np.fmin.reduce(values)) / column_spreads(values))
+    missing = np.isnan(values)
+    pattern = missing if missing.any() else rng.random(values.shape) < _RATE_WITHOUT_GAPS
+    scores = []
+    edges = np.unique(np.linspace(0, len(values), _FOLDS + 1).astype(int))
+    for start, stop in pairwise(edges):
+        bar(start / len(values))
+        errors = []
+        for hidden in _hide(missing, pattern, range(start, stop), rng):
+            scored = _thinned(hidden, rng)
+            errors.append(imputers.fills(np.where(hidden, np.nan, values), scored) - values[scored])
+        if errors:
+            scores.append(-np.square(np.hstack(errors)).mean(axis=1))
+    return scores
+
+
+def _hide(
+    missing: BoolArray, pattern: BoolArray, fold: range, rng: np.random.Generator
+) -> Iterator[BoolArray]:
+    """Sets of observed cells to hide, each a stretch of the pattern moved onto the fold's rows.
+
+    They are hidden in turn: together they would leave the data gappier than they are.
+    """
+    gappy_rows, count = np.flatnonzero(pattern.any(axis=1)), 0
+    observed = len(missing) - np.count_nonzero(missing, axis=0)
+    for _ in range(_MAX_TRIALS if len(gappy_rows) else 0):
+        first = rng.choice(gappy_rows) - rng.integers(len(fold))
+        moved = pattern.take(np.arange(first, first + len(fold)), axis=0, mode="wrap")
+        moved &= ~missing[fold.start : fold.stop]
+        moved &= np.count_nonzero(moved, axis=0) < observed  # every column keeps a value
+        if moved.any():
+            yield np.pad(moved, ((fold.start, len(missing) - fold.stop), (0, 0)))
+        count += int(np.count_nonzero(moved))
+        if count >= _ENOUGH_CELLS:
+            return
+
+
+def _thinned(hidden: BoolArray, rng: np.random.Generator) -> BoolArray:
+    """Scoring only a sample of the hidden cells keeps the time linear in the rows."""
+    cells = np.flatnonzero(hidden)
+    scored = np.zeros(hidden.shape, dtype=bool)
+    scored.flat[rng.choice(cells, min(len(cells), _MAX_SCORED_CELLS), replace=False)] = True
+    return scored
