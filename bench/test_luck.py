@@ -74,7 +74,7 @@ def test_same_set_as_arch(figure, block_size):
     between = np.mean([len(set(our.included) ^ peer) for our in ours for peer in peers])
     within = np.mean([len(first ^ second) for first, second in combinations(peers, 2)])
     figure(
-        f"`confidence_set`, 2,000 x 100, blocks of {block_size}: models that differ from arch's set",
+        f"`confidence_set`, 2,000 x 100, blocks of {block_size}: disagreements with arch",
         f"{between:.1f} on average; {within:.1f} between arch's own seeds",
         goal="at most 2 more",
         met=between <= within + 2,
