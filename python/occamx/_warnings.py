@@ -3,6 +3,8 @@
 import sys
 import warnings
 
+_LIBRARIES = ("occamx.", "sklearn.")  # scikit-learn wraps and calls our estimators
+
 
 class OccamWarning(UserWarning):
     """The answer is doubtful. A result object carries the same message in its `flags`."""
@@ -13,7 +15,7 @@ class OccamWarning(UserWarning):
 def warn(*messages: str) -> None:
     """Raise an OccamWarning for each message, pointing at the user's own line."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("occamx."):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         frame, level = frame.f_back, level + 1
     for message in messages:
         warnings.warn(message, OccamWarning, stacklevel=level)

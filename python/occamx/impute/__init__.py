@@ -7,5 +7,8 @@ from occamx.impute.positional import nearest, ring
 
 __all__ = ["KNNImputer", "choose", "nearest", "ring"]
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from occamx.impute.choice import choose
+    from occamx.impute.knn import KNNImputer
+else:
     __getattr__, __dir__ = lazy_exports(__name__, {"choice": ["choose"], "knn": ["KNNImputer"]})
