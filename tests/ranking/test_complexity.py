@@ -215,6 +215,8 @@ def test_our_own_estimators_can_be_ranked():
     mixtures = {k: ox.GaussianMixture(k) for k in (1, 2)}
     ranking = ox.rank(mixtures, np.r_[X, X + 9], cv=2)
     assert (ranking.best, ranking[2].complexity) == (2, 2 * (4 + 10) + 1)
+    imputing = make_pipeline(ox.impute.KNNImputer(), Ridge()).fit(X, Y)
+    assert ox.complexity(imputing) == X.size + 5
 
 
 def test_bits_of_a_boolean_tree_are_few_enough_for_a_useful_bound():
