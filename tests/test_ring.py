@@ -270,3 +270,29 @@ def test_opposite_infinities_have_no_mean():
 def test_bad_input(x, options, error, message):
     with pytest.raises(error, match=message):
         nearest(x, **options)
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_a_wide_mixed_table_is_filled_as_its_columns_are(k):
+    values = np.random.default_rng(0).choice([1, 2, 5, np.nan], (12, 20))
+    frame = pd.DataFrame(values, [3] * 12).astype(dict.fromkeys(range(0, 20, 2), "float32"))
+    frame.insert(4, "whole", pd.array([1, None, 4] * 4, "Int64"))
+    frame.insert(0, "text", "a")
+    frame = frame.rename(columns=str)
+    expected = frame.apply(lambda column: ox.impute.ring(column, k=k))
+    pd.testing.assert_frame_equal(ox.impute.ring(frame, k=k), expected)
+    filled = ox.impute.ring(pl.from_pandas(frame), k=k)
+    assert (filled.schema, filled.rows()) == (
+        pl.from_pandas(expected).schema,
+        pl.from_pandas(expected).rows(),
+    )
+
+
+def test_a_record_batch_stays_one():
+    filled = ox.impute.nearest(pa.record_batch({"n": [1, None, 3], "s": ["a", None, "b"]}))
+    assert filled.equals(pa.record_batch({"n": [1, 1, 3], "s": ["a", "a", "b"]}))
+
+
+def test_a_list_of_masked_rows_keeps_its_masks():
+    rows = [np.ma.masked_equal([1.0, -9], -9), [2.0, 3]]
+    assert ox.impute.nearest(rows).tolist() == [[1, 3], [2, 3]]

@@ -27,7 +27,7 @@ def as_numbers(data: Data, name: str) -> NDArray[Any]:
         raise TypeError(f"{name} must hold real numbers, but holds {found} ({dtype})")
     elif not (dtype.isnative and array.flags.aligned):
         array = array.astype(dtype.newbyteorder("="))
-    if (mask := _mask(data)) is not None:
+    if (mask := _mask(data, array.ndim)) is not None:
         array = np.where(mask, np.nan, array)
     return array
 
@@ -96,7 +96,7 @@ def as_times(data: Data, name: str, *, length: int | None = None) -> NDArray[Any
     else:
         times = as_numbers(times, name)
         missing = ~np.isfinite(times)
-    if (mask := _mask(data)) is not None:
+    if (mask := _mask(data, 1)) is not None:
         missing |= mask.reshape(-1)
     if missing.any():
         raise ValueError(f"{name} has a missing or infinite value at row {missing.argmax()}")
@@ -138,7 +138,11 @@ def _as_array(data: Data, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is not rectangular: its rows differ in length") from error
 
 
-def _mask(data: Data) -> BoolArray | None:
+def _mask(data: Data, ndim: int) -> BoolArray | None:
+    if ndim > 1 and isinstance(data, list | tuple):  # numpy would unmask a list of masked rows
+        kinds = set(map(type, data)) - {list, tuple, np.ndarray}
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+            data = np.ma.array(data)
     if type(data) is not np.ndarray and isinstance(data, np.ndarray) and np.ma.is_masked(data):
         return np.ma.getmaskarray(data)
     return None

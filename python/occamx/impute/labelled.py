@@ -12,6 +12,9 @@ from occamx._convert import as_frame, as_numbers, check_int
 from occamx._types import BoolArray, Data, IntArray
 from occamx.impute.filler import Filler, refuse_rounded_integers
 
+# Below this many rows, handling columns one by one costs more than copying them into a matrix.
+_SHORT_FRAME = 1 << 14
+
 
 class _PandasColumn:
     """pandas is handled natively: narwhals refuses repeated labels, and loses nullable dtypes."""
@@ -74,23 +77,28 @@ def fill_labelled(data: Data, filler: Filler, axis: int) -> Any:
         filled = _fill_column(_PandasColumn(data, "a"), filler)
         if filled is None:
             return data.copy()
-        return type(data)(filled, data.index, filled.dtype, data.name, copy=False).__finalize__(
-            data
-        )
-    if dependencies.is_polars_dataframe(data) and _is_uniform_polars(data):
-        return _fill_uniform_polars(data, filler, _frame_axis(axis))
+        series = type(data)(filled, data.index, filled.dtype, data.name, copy=False)
+        return series.__finalize__(data)
+    if dependencies.is_polars_dataframe(data):
+        return _fill_polars(data, filler, _frame_axis(axis))
     if (arrow := dependencies.get_pyarrow()) and isinstance(data, arrow.Array):
         return fill_labelled(arrow.chunked_array([data]), filler, axis).combine_chunks()
+    if arrow and isinstance(data, arrow.RecordBatch):
+        table = fill_labelled(arrow.table(data), filler, axis)
+        return arrow.record_batch([each.combine_chunks() for each in table.columns], table.schema)
 
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(wrapped, nw.Series):
         check_int(axis, "axis", minimum=-1, maximum=0)
         filled = _fill_column(_ArrowColumn(wrapped, "a"), filler)
         return (wrapped[:] if filled is None else filled).to_native()
-    if (frame := as_frame(data)) is None:
-        return None
+    frame = as_frame(data)
+    return None if frame is None else _fill_frame(frame, filler, _frame_axis(axis))
+
+
+def _fill_frame(frame: Any, filler: Filler, axis: int) -> Any:
     columns = [_ArrowColumn(each, f"column {each.name!r}") for each in frame.iter_columns()]
-    changed = [each for _, each in _fill_columns(columns, filler, _frame_axis(axis))]
+    changed = [each for _, each in _fill_columns(columns, filler, axis)]
     return (frame.with_columns(changed) if changed else frame.clone()).to_native()
 
 
@@ -99,11 +107,17 @@ def _frame_axis(axis: int) -> int:
 
 
 def _fill_pandas(frame: Any, filler: Filler, axis: int) -> Any:
-    dtypes = set(frame.dtypes)
-    if dtypes in ({np.dtype(np.float64)}, {np.dtype(np.float32)}):
+    floats = _float_columns(list(frame.dtypes), (np.dtype(np.float64), np.dtype(np.float32)))
+    if floats and len(floats) == frame.shape[1]:
         labels = frame.index if axis else frame.columns
         filled = filler.fill(frame.to_numpy(), axis, "a", labels)
         return type(frame)(filled, frame.index, frame.columns, copy=False).__finalize__(frame)
+    if _gains_by_splitting(floats, len(frame), axis):
+        others = np.setdiff1d(range(frame.shape[1]), floats)
+        parts = [_fill_pandas(frame.iloc[:, part], filler, axis) for part in (floats, others)]
+        joined = dependencies.get_pandas().concat(parts, axis=1)
+        joined = joined.iloc[:, np.argsort(np.r_[floats, others])]
+        return joined.set_axis(frame.columns, axis=1).__finalize__(frame)
     columns = [_PandasColumn(series, f"column {label!r}") for label, series in frame.items()]
     result = frame.copy()
     for position, values in _fill_columns(columns, filler, axis):
@@ -112,8 +126,26 @@ def _fill_pandas(frame: Any, filler: Filler, axis: int) -> Any:
     return result
 
 
-def _is_uniform_polars(frame: Any) -> bool:
-    return len(dtypes := set(frame.dtypes)) == 1 and str(*dtypes) in ("Float32", "Float64")
+def _float_columns(dtypes: list[Any], float_types: tuple[Any, ...]) -> list[int]:
+    """The positions of the columns that have the commonest of these types."""
+    return max(
+        ([j for j, each in enumerate(dtypes) if each == one] for one in float_types), key=len
+    )
+
+
+def _gains_by_splitting(floats: list[int], rows: int, axis: int) -> bool:
+    return axis == 0 and len(floats) >= 8 and rows < _SHORT_FRAME
+
+
+def _fill_polars(frame: Any, filler: Filler, axis: int) -> Any:
+    polars = dependencies.get_polars()
+    floats = _float_columns(frame.dtypes, (polars.Float64, polars.Float32))
+    if floats and len(floats) == frame.width:
+        return _fill_uniform_polars(frame, filler, axis)
+    if _gains_by_splitting(floats, len(frame), axis):
+        block = _fill_uniform_polars(frame[:, floats], filler, axis)
+        return block.hstack(_fill_polars(frame.drop(block.columns), filler, axis))[frame.columns]
+    return _fill_frame(as_frame(frame), filler, axis)
 
 
 def _fill_uniform_polars(frame: Any, filler: Filler, axis: int) -> Any:
