@@ -243,3 +243,8 @@ def test_bad_input(call, message):
 
 def test_ctrl_c():
     check_interruptible(lambda: pac.simulate_survival(3141, 27, 0.25, trials=10**15))
+
+
+def test_trials_that_all_agree_give_a_bound_and_not_certainty():
+    assert "below 0.0003" in repr(ox.pac.simulate_survival(100, 60, 0.5, random_state=0))
+    assert "above 0.9997" in repr(ox.pac.simulate_survival(100, 1, 0.5, random_state=0))

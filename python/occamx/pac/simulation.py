@@ -41,10 +41,14 @@ class Survival(Result):
     trials: int
 
     def _report(self) -> Report:
+        chance = f"{self.p_any[-1]:.3g} ± {self.p_any_se[-1]:.2g}"
+        if self.p_any[-1] in (0, 1):  # an error of zero would claim certainty; 3 / n is a 95% bound
+            bound = min(3 / self.trials, 1)
+            chance = f"above {1 - bound:.10g}" if self.p_any[-1] else f"below {bound:.2g}"
         verdict = (
             f"After {len(self.mean) - 1:,} rounds, {self.mean[-1]:.3g} of {self.mean[0]:,.0f} "
-            f"hypotheses survive on average; at least one does with probability "
-            f"{self.p_any[-1]:.3f} ± {self.p_any_se[-1]:.3f} ({self.trials:,} trials)."
+            f"hypotheses survive on average; at least one does with probability {chance} "
+            f"({self.trials:,} trials)."
         )
         columns = [Column("round", np.arange(len(self.mean)))]
         for name in ("mean", "sd", "p_any"):
