@@ -9,6 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
 from sklearn import linear_model
+from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.mixture import GaussianMixture
@@ -19,6 +20,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.tsa.ar_model import AutoReg
 
 import occamx as ox
+from occamx.evidence.fits import Sample
 from tests.support import check_result, containers
 
 X = np.arange(8.0)[:, np.newaxis]
@@ -101,13 +103,92 @@ def test_units_change_nothing(moved):
 
 
 @pytest.mark.filterwarnings("ignore:The design matrix is rank")
-def test_a_fit_that_its_solver_got_wrong_cannot_win():
+def test_a_fit_that_its_solver_got_wrong_is_scored_as_it_stands():
     years = 2000 + X
     quintic = make_pipeline(PolynomialFeatures(5), LinearRegression()).fit(X * 1000, Y)
     models = {"pinv": sm.OLS(Y, sm.add_constant(X + 1.7e9)).fit(), "quintic": quintic}
-    with pytest.warns(ox.OccamWarning, match="not the least-squares fit"):
+    models["glm"] = sm.GLM(Y, sm.add_constant(X + 1.7e9)).fit()
+    with pytest.warns(ox.OccamWarning, match="not at its maximum"):
         c = ox.compare(models | {"line": sm.OLS(Y, sm.add_constant(years)).fit()}, X * 1000, Y)
-    assert [c[name].status for name in c] == ["degenerate", "degenerate", "ok"]
+    assert [len(c[name].flags) for name in c] == [1, 1, 1, 0]
+    assert [c[name].n_parameters for name in c] == [3, 7, 3, 3]
+    assert c["pinv"].log_likelihood == pytest.approx(stats.norm.logpdf(Y, Y.mean(), Y.std()).sum())
+    assert c.best == "line"
+
+
+def test_a_solver_that_stops_short_is_flagged_and_not_refused():
+    y = CLASSES > 0
+    model = LogisticRegression(C=1e12).fit(U * 1e-5, y)
+    with pytest.warns(ox.OccamWarning, match="not at its maximum"):
+        c = ox.compare({0: model}, U * 1e-5, y)
+    chances = model.predict_proba(U * 1e-5)[:, 1]
+    assert c[0].log_likelihood == pytest.approx(stats.bernoulli.logpmf(y, chances).sum())
+
+
+def test_nested_pipelines():
+    model = make_pipeline(StandardScaler(), "passthrough", make_pipeline(LinearRegression()))
+    c = ox.compare({0: model.fit(X, Y)}, X, Y)
+    assert c[0].criterion == pytest.approx(27.722013)
+    assert c.predict(X) == pytest.approx(model.predict(X))
+
+
+def test_a_column_transformer_needs_only_the_columns_that_it_uses():
+    frame = pd.DataFrame({"y": Y, "x": X[:, 0]})
+    model = make_pipeline(make_column_transformer(("passthrough", ["x"])), LinearRegression())
+    c = ox.compare({0: model.fit(frame, Y)}, frame, Y)
+    assert c.predict(frame[["x"]]) == pytest.approx(model.predict(frame))
+
+
+def test_classes_are_not_weighed_against_a_density():
+    y = pd.Series(CLASSES > 0, dtype=float)
+    with pytest.raises(ValueError, match="different targets"):
+        ox.compare({"line": sm.OLS(y, U).fit(), "logit": sm.Logit(y, U).fit(disp=0)})
+
+
+def test_equal_targets_do_not_hide_different_rows():
+    frame = pd.DataFrame({"y": np.sort(Y // 4), "x": X[:, 0], "z": Y})
+    frame.loc[0, "x"] = frame.loc[1, "z"] = np.nan
+    with pytest.raises(ValueError, match="each left out its own"):
+        ox.compare({name: smf.ols(f"y ~ {name}", frame).fit() for name in "xz"})
+    fits = [smf.ols("y ~ x", rows).fit() for rows in (frame, frame[1:].reset_index())]
+    assert ox.compare(dict(enumerate(fits)))[0].probability == pytest.approx(0.5)
+
+
+def test_labelled_rows_may_come_in_any_order():
+    frame = pd.DataFrame({"y": Y, "x": X[:, 0]})
+    fits = [smf.ols("y ~ x", rows).fit() for rows in (frame, frame.sort_values("y"))]
+    assert ox.compare(dict(enumerate(fits)))[1].criterion == pytest.approx(27.722013)
+
+
+def test_a_formula_predicts_every_row_or_none():
+    fit = smf.ols("y ~ x", pd.DataFrame({"y": Y, "x": X[:, 0]})).fit()
+    c = ox.compare({"line": fit})
+    assert c.predict({"x": [0, 1]}) == pytest.approx(fit.fittedvalues[:2].to_numpy())
+    with pytest.raises(ValueError, match="missing value at row 1"):
+        c.predict(pd.DataFrame({"x": [0, np.nan, 2]}, index=[7, 7, 7]))
+
+
+def test_offsets_reach_the_models_that_were_fitted_with_them():
+    frame, exposure = pd.DataFrame({"y": Y, "x": X[:, 0]}), 1 + X[:, 0] % 3
+    fits = {
+        "glm": sm.GLM(Y, DESIGN, sm.families.Poisson(), offset=np.log(exposure)).fit(),
+        "formula": smf.poisson("y ~ x", frame, exposure=exposure).fit(disp=0),
+        "none": sm.Poisson(Y, DESIGN).fit(disp=0),
+    }
+    c = ox.compare(fits)
+    expected = sum(c[name].probability * fit.predict() for name, fit in fits.items())
+    assert c.predict(frame[["x"]], offset=np.log(exposure)) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="pass offset="):
+        c.predict(frame[["x"]])
+    with pytest.raises(ValueError, match="no model was fitted with one"):
+        ox.compare({"line": lines()["ols"]}).predict(X, offset=0)
+
+
+def test_classes_are_matched_however_late_they_first_appear():
+    codes = np.r_[np.arange(2000) % 2, 2, 0]
+    assert Sample.of_classes(codes) == Sample.of_classes(np.array([5, 0, 3])[codes])
+    assert Sample.of_classes(codes) != Sample.of_classes(np.r_[codes[:-1], 1])
+    assert Sample.of_classes(codes[::-1]) == Sample.of_classes(np.array([5, 0, 3])[codes[::-1]])
 
 
 def test_the_simplest_exact_fit_wins():
@@ -143,6 +224,9 @@ def test_weights_are_frequencies():
     }
     c = ox.compare(models, X, Y, sample_weight=weights)
     assert [c[name].criterion for name in c] == pytest.approx([repeated["all"].criterion] * 3)
+    for model in models.values():
+        alone = ox.compare({0: model}, X, Y, sample_weight=weights)
+        assert np.allclose(alone.predict(X, return_std=True), repeated.predict(X, return_std=True))
     with pytest.raises(ValueError, match="different weights"):
         ox.compare(models | {"ols": lines()["ols"]}, X, Y, sample_weight=weights)
     with pytest.raises(ValueError, match="not fitted with this sample_weight"):

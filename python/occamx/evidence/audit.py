@@ -10,7 +10,16 @@ import numpy as np
 from occamx._types import FloatArray
 
 EPSILON = 2.0**-52
-DROPPED_COLUMNS = "not the least-squares fit: its solver dropped badly scaled columns"
+NEGLIGIBLE_SHORTFALL = 0.01
+
+
+def short_of_maximum(shortfall: float) -> str:
+    """The flag of a fit that is scored as it stands, below what its model could reach."""
+    gap = f"about {shortfall:.2g}" if math.isfinite(shortfall) else "far"
+    return (
+        f"not at its maximum: its solver left the log-likelihood {gap} too low; refit it with "
+        "standardised columns or a tighter tolerance"
+    )
 
 
 class Whitener:
@@ -43,8 +52,8 @@ class Residuals:
 
     exact: bool
     """The best fit leaves only rounding."""
-    excess: float
-    """Twice the log-likelihood that the best fit would gain; 0 if rounding explains it."""
+    shortfall: float
+    """The log-likelihood that the best fit would gain; 0 if rounding explains it."""
 
     @classmethod
     def audit(
@@ -63,5 +72,6 @@ class Residuals:
         # A solver's own error grows with the condition of the design.
         if np.linalg.norm(removable) <= (math.sqrt(epsilon) if exact else 16 * epsilon) * size:
             return cls(exact, 0.0)
-        excess = math.inf if exact else weights.sum() * (removable @ removable) / least
-        return cls(False, float(excess))
+        if exact:
+            return cls(False, math.inf)
+        return cls(False, float(weights.sum()) / 2 * math.log1p(removable @ removable / least))

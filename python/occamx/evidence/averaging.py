@@ -49,10 +49,10 @@ def average(candidates: Sequence[Candidate], values: Mapping[Any, Any]) -> Avera
     )
 
 
-def predict(candidates: Sequence[Candidate], X: Data, return_std: bool) -> Any:
+def predict(candidates: Sequence[Candidate], X: Data, offset: Data, return_std: bool) -> Any:
     live = _contributors(candidates)
     if all(hasattr(_predictor(candidate), "_predictive") for candidate in live):
-        pooled = _pool(live, [_predictor(c)._predictive(_rows_for(c, X)) for c in live])
+        pooled = _pool(live, _ask("_predictive", candidates, X, offset))
         return (pooled.mean, pooled.sd) if return_std else pooled.mean
     if not any(hasattr(_predictor(candidate), "classes_") for candidate in live):
         mute = next(c for c in live if not hasattr(_predictor(c), "_predictive"))
@@ -62,26 +62,25 @@ def predict(candidates: Sequence[Candidate], X: Data, return_std: bool) -> Any:
         )
     if return_std:
         raise ValueError("classes have no standard deviation: use predict_proba")
-    chances = predict_proba(live, X)
+    chances = predict_proba(candidates, X, offset)
     return np.asarray(_predictor(live[0]).classes_)[chances.argmax(axis=1)]
 
 
-def predict_proba(candidates: Sequence[Candidate], X: Data) -> FloatArray:
+def predict_proba(candidates: Sequence[Candidate], X: Data, offset: Data) -> FloatArray:
     live = _contributors(candidates)
     for candidate in live:
         if not hasattr(_predictor(candidate), "classes_"):
             raise TypeError(f"model {candidate.name!r} is not a classifier")
     classes = list(_predictor(live[0]).classes_)
     chances = []
-    for candidate in live:
-        model = _predictor(candidate)
-        own = list(model.classes_)
+    for candidate, given in zip(live, _ask("predict_proba", candidates, X, offset), strict=True):
+        own = list(_predictor(candidate).classes_)
         if set(own) != set(classes):
             raise ValueError(
                 f"models {live[0].name!r} and {candidate.name!r} label their classes differently"
             )
         order = [own.index(label) for label in classes]
-        chances.append((np.asarray(model.predict_proba(_rows_for(candidate, X)))[:, order], 0.0))
+        chances.append((np.asarray(given)[:, order], 0.0))
     mean: FloatArray = _pool(live, chances).mean
     return mean
 
@@ -94,8 +93,28 @@ def _predictor(candidate: Candidate) -> Any:
     return candidate.model if candidate.predictor is None else candidate.predictor
 
 
-def _rows_for(candidate: Candidate, X: Data) -> Data:
-    return own_columns(_predictor(candidate), own_data(X, candidate.name, "X"))
+def _ask(method: str, candidates: Sequence[Candidate], X: Data, offset: Data) -> list[Any]:
+    """Each contributor's prediction, from its own columns and its own offset."""
+    if offset is not None and not any(map(_needs_offset, candidates)):
+        raise ValueError("offset was given, but no model was fitted with one")
+    by_name = isinstance(X, Mapping) and any(candidate.name in X for candidate in candidates)
+    predictions = []
+    for candidate in _contributors(candidates):
+        model, name, options = _predictor(candidate), candidate.name, {}
+        if _needs_offset(candidate):
+            if offset is None:
+                raise ValueError(
+                    f"model {name!r} was fitted with an offset or an exposure: pass offset= to "
+                    "predict (the log of an exposure; 0 for none)"
+                )
+            options["offset"] = own_data(offset, name, "offset")
+        rows = own_columns(model, own_data(X, name, "X") if by_name else X)
+        predictions.append(getattr(model, method)(rows, **options))
+    return predictions
+
+
+def _needs_offset(candidate: Candidate) -> bool:
+    return getattr(_predictor(candidate), "_needs_offset", False)
 
 
 def own_columns(model: Any, X: Data) -> Data:

@@ -261,6 +261,7 @@ def _check_same_data(samples: list[tuple[_Entry, Sample]], weights: FloatArray |
         return
     first, expected = min(samples, key=lambda pair: pair[0].log_jacobian is not None)
     expected.check_frequencies()
+    dropped = next((sample.dropped for _, sample in samples if sample.dropped is not None), None)
     for entry, sample in samples:
         both = f"models {first.name!r} and {entry.name!r} were fitted"
         if sample.rows != expected.rows:
@@ -268,12 +269,17 @@ def _check_same_data(samples: list[tuple[_Entry, Sample]], weights: FloatArray |
                 f"{both} to different rows ({expected.rows:,} and {sample.rows:,}): drop rows with "
                 "missing values before fitting any model"
             )
+        if len({sample.dropped, dropped} - {None}) > 1:
+            raise ValueError(
+                f"model {entry.name!r} was fitted to different rows from another, as each left out "
+                "its own: drop rows with missing values before fitting any model"
+            )
         if sample.weights != expected.weights:
             raise ValueError(f"{both} with different weights")
-        if sample.target != expected.target and entry.log_jacobian is None:
+        if not sample.has_target_of(expected) and entry.log_jacobian is None:
             raise ValueError(
-                f"{both} to different targets, or to different rows; if one target is a transform "
-                "of the other, give its log_jacobian"
+                f"{both} to different targets, or to different rows or orders of rows; if one "
+                "target is a transform of the other, give its log_jacobian"
             )
     if weights is not None and Sample.of(weights, weights).weights != expected.weights:
         raise ValueError(f"model {first.name!r} was not fitted with this sample_weight")

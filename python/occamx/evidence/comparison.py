@@ -113,18 +113,19 @@ class Comparison(Result):
             warn(*factor.flags)
         return factor
 
-    def predict(self, X: Data, *, return_std: bool = False) -> Any:
+    def predict(self, X: Data, *, return_std: bool = False, offset: Data = None) -> Any:
         """The models' predictions, averaged by their probabilities; for classifiers, the class.
 
         `X` may map each name to that model's own columns. `return_std` adds the standard deviation
         of a new observation, which holds the noise, the uncertainty of each model's parameters and
-        the disagreement between the models.
+        the disagreement between the models. `offset` goes to the models that were fitted with an
+        offset or an exposure, on the scale of the linear predictor: the log of an exposure.
         """
-        return averaging.predict(self._ranked(), X, return_std)
+        return averaging.predict(self._ranked(), X, offset, return_std)
 
     def predict_proba(self, X: Data) -> FloatArray:
         """The classifiers' averaged probabilities, in the order of the best model's classes."""
-        return averaging.predict_proba(self._ranked(), X)
+        return averaging.predict_proba(self._ranked(), X, None)
 
     def average(self, values: Mapping[Any, Any]) -> averaging.Average:
         """Average a quantity over the models, given as {name: a value, or its posterior draws}.
@@ -153,11 +154,14 @@ class Comparison(Result):
         fit = math.nan if candidate.log_likelihood is None else candidate.log_likelihood
         return fit, self._contest.log_weights[self._position(candidate.name)]
 
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {name: position for position, name in enumerate(self)}
+
     def _position(self, name: Hashable) -> int:
-        names = list(self)
-        if name not in names:
-            raise KeyError(f"no model is named {name!r}; the names are {names}")
-        return names.index(name)
+        if name not in self._positions:
+            raise KeyError(f"no model is named {name!r}; the names are {list(self)}")
+        return self._positions[name]
 
     def _ranked(self) -> list[Candidate]:
         return [self.candidates[position] for position in self._contest.ranking()]

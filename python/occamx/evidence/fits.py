@@ -9,14 +9,14 @@ Our own models take part through up to three methods:
 `_predictive(X) -> (mean, variance)`
     Optional, for averaging: one value a row, for a new observation. The variance holds both the
     noise and the uncertainty of the parameters. Classifiers have `classes_` and `predict_proba`
-    instead.
+    instead. A model whose `_needs_offset` is true is also passed `offset=`.
 """
 
 from __future__ import annotations
 
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,10 @@ class Sample:
     """The n of BIC and AICc: weights are frequencies, so it is their sum."""
     target: int
     weights: int | None
+    dropped: int | None = None
+    """Which rows were left out for missing values, where the fit says that some were."""
+    labelled: int | None = None
+    """The target by row label, in any order, where the fit kept labels."""
 
     @classmethod
     def of(cls, target: NDArray[Any], weights: FloatArray | None = None) -> Sample:
@@ -46,17 +50,32 @@ class Sample:
 
         Pass the rows as the user gave them: unscaled, and with those of zero weight still there.
         """
-        rows = len(target)
-        if weights is None or (weights == 1).all():
-            return cls(rows, rows, _checksum(target), None)
-        return cls(rows, float(weights.sum()), _checksum(target), _checksum(weights))
+        return cls._weighted(len(target), _checksum(target), weights)
 
     @classmethod
     def of_classes(cls, codes: NDArray[np.integer], weights: FloatArray | None = None) -> Sample:
         """For classes coded from 0 up. Which class has which code makes no difference."""
-        first_row = np.empty(int(codes.max()) + 1)
-        first_row[codes[::-1]] = np.arange(len(codes))[::-1]
-        return cls.of(first_row[codes], weights)
+        n_codes = int(codes.max()) + 1
+        head = codes[:1024]
+        if len(np.unique(head)) < n_codes:
+            head = codes
+        first_row = np.full(n_codes, len(head))
+        first_row[head[::-1]] = np.arange(len(head))[::-1]
+        ranks = (
+            first_row.argsort().argsort().astype(np.min_scalar_type((first_row < len(head)).sum()))
+        )
+        return cls._weighted(len(codes), zlib.crc32(ranks.take(codes).data), weights)
+
+    @classmethod
+    def _weighted(cls, rows: int, target: int, weights: FloatArray | None) -> Sample:
+        if weights is None or (weights == 1).all():
+            return cls(rows, rows, target, None)
+        return cls(rows, float(weights.sum()), target, _checksum(weights))
+
+    def has_target_of(self, other: Sample) -> bool:
+        return self.target == other.target or (
+            self.labelled is not None and self.labelled == other.labelled
+        )
 
     def check_frequencies(self) -> None:
         """Refuse weights that were normalised, and so no longer say how much data there is."""
@@ -83,6 +102,9 @@ class Likelihood:
     degenerate: bool = False
     """A degenerate fit, such as a collapsed mixture, cannot win."""
     flags: tuple[str, ...] = ()
+
+    def flagged(self, flag: str) -> Likelihood:
+        return replace(self, flags=(*self.flags, flag))
 
 
 def gaussian_log_likelihood(rss: float, size: float) -> float:

@@ -1,18 +1,21 @@
 """Computes the likelihood of a scikit-learn fit, which keeps neither that nor its data.
 
-So each fit is checked to be the maximum for the data given, which catches one made on other rows.
+So each fit is checked to be the maximum for the data given. One that is not was made on other rows,
+or its solver stopped short; fitting it again tells which.
 """
 
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
 from sklearn import linear_model
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
+from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin, VarianceThreshold
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline
@@ -22,7 +25,7 @@ from sklearn.utils.validation import check_is_fitted
 from occamx._convert import as_counts, as_table, as_vector, as_weights
 from occamx._native import core
 from occamx._types import Data, FloatArray
-from occamx.evidence.audit import DROPPED_COLUMNS, Residuals, Whitener
+from occamx.evidence.audit import NEGLIGIBLE_SHORTFALL, Residuals, Whitener, short_of_maximum
 from occamx.evidence.averaging import own_columns
 from occamx.evidence.fits import (
     EXACT_FIT,
@@ -34,13 +37,14 @@ from occamx.evidence.fits import (
 
 _LEAST_SQUARES = (linear_model.LinearRegression, linear_model.Ridge, linear_model.ElasticNet)
 _OTHER_ROWS = (
-    "it is not the best fit to this data: it was fitted to different rows, targets or weights"
+    "it is not the best fit to this data: it was fitted to different rows, targets or weights "
+    "(X and y may each be a dict that gives every model its own)"
 )
 
 
 def adapt(model: Any, X: Data, y: Data, weights: FloatArray | None) -> _Fit:
     """A stand-in for `model` that speaks the protocol of `occamx.evidence.fits`."""
-    last = model[-1] if isinstance(model, Pipeline) else model
+    *earlier, last = _steps(model)
     _check_supported(last)
     check_is_fitted(last)
     fit: _Fit
@@ -49,18 +53,13 @@ def adapt(model: Any, X: Data, y: Data, weights: FloatArray | None) -> _Fit:
         fit = (_Classifier if hasattr(last, "classes_") else kind)(model, last._likelihood())
     elif X is None or (y is None and not isinstance(last, GaussianMixture)):
         raise ValueError("scikit-learn keeps no data, so pass the X and y that it was fitted to")
+    elif isinstance(last, GaussianMixture):
+        fit = _Fit(model, _mixture(last, _inputs(model, X), weights))
     else:
-        inputs = _inputs(model, X)
-        if isinstance(last, GaussianMixture):
-            fit = _Fit(model, _mixture(last, inputs, weights))
-        elif isinstance(last, linear_model.LogisticRegression):
-            fit = _Classifier(model, _logistic(last, _Design(last, inputs, weights), y))
-        else:
-            read = _least_squares if isinstance(last, _LEAST_SQUARES) else _poisson
-            fit = _Regressor(model, *read(last, _Design(last, inputs, weights), y))
-    if isinstance(model, Pipeline) and any(map(_reads_target, model[:-1].named_steps.values())):
+        fit = replace(_checked_linear_fit(last, _inputs(model, X), y, weights), model=model)
+    if any(map(_reads_target, earlier)):
         flag = "uncounted parameters: an earlier step of its pipeline learns from the target"
-        fit = replace(fit, likelihood=replace(fit.likelihood, flags=(*fit.likelihood.flags, flag)))
+        fit = replace(fit, likelihood=fit.likelihood.flagged(flag))
     return fit
 
 
@@ -72,12 +71,16 @@ class _Fit:
     def _likelihood(self) -> Likelihood:
         return self.likelihood
 
+    @property
+    def _needs_offset(self) -> bool:
+        return getattr(_steps(self.model)[-1], "_needs_offset", False)
+
 
 class _Ours(_Fit):
     """A pipeline that ends in one of our estimators."""
 
-    def _predictive(self, X: Data) -> Any:
-        return self.model[-1]._predictive(_inputs(self.model, X))
+    def _predictive(self, X: Data, **offset: Data) -> Any:
+        return _steps(self.model)[-1]._predictive(_inputs(self.model, X), **offset)
 
 
 class _Classifier(_Fit):
@@ -85,8 +88,8 @@ class _Classifier(_Fit):
     def classes_(self) -> Any:
         return self.model.classes_
 
-    def predict_proba(self, X: Data) -> Any:
-        return self.model.predict_proba(own_columns(self.model, X))
+    def predict_proba(self, X: Data, **offset: Data) -> Any:
+        return _steps(self.model)[-1].predict_proba(_inputs(self.model, X), **offset)
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,9 @@ class _Regressor(_Fit):
     """The residual variance, or None for Poisson counts."""
 
     def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        mean = np.ravel(self.model.predict(own_columns(self.model, X)))
-        leverage = np.square(self.whitener(_numbers(_inputs(self.model, X)))).sum(axis=1)
+        inputs = _inputs(self.model, X)
+        mean = np.ravel(_steps(self.model)[-1].predict(inputs))
+        leverage = np.square(self.whitener(_numbers(inputs))).sum(axis=1)
         if self.noise is None:
             return mean, mean + mean**2 * leverage
         return mean, self.noise * (1 + leverage)
@@ -143,10 +147,22 @@ def _reads_target(step: Any) -> bool:
     return isinstance(step, BaseEstimator) and bool(get_tags(step).target_tags.required)
 
 
+def _steps(model: Any) -> list[Any]:
+    """Of a pipeline, however it is nested; any other model is one step."""
+    if not isinstance(model, Pipeline):
+        return [model]
+    parts = [part for _, part in model.steps if part not in (None, "passthrough")]
+    return [step for part in parts for step in _steps(part)]
+
+
 def _inputs(model: Any, X: Data) -> Data:
     """What the last step of a pipeline sees."""
-    X = own_columns(model, X)
-    return model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
+    steps = _steps(model)
+    if not isinstance(steps[0], ColumnTransformer):  # which picks its own, and may need fewer
+        X = own_columns(steps[0], X)
+    for step in steps[:-1]:
+        X = step.transform(X)
+    return X
 
 
 def _numbers(inputs: Data, width: int | None = None) -> FloatArray:
@@ -154,35 +170,57 @@ def _numbers(inputs: Data, width: int | None = None) -> FloatArray:
     return as_table(dense, "X", columns=width).values
 
 
-def _least_squares(model: Any, design: _Design, y: Data) -> tuple[Likelihood, Whitener, float]:
+def _checked_linear_fit(model: Any, inputs: Data, y: Data, weights: FloatArray | None) -> _Fit:
+    read = _least_squares if isinstance(model, _LEAST_SQUARES) else _poisson
+    if isinstance(model, linear_model.LogisticRegression):
+        read = _logistic
+    fit, shortfall = read(model, _Design(model, inputs, weights), y)
+    # An iterative solver's tolerance is on the mean gradient, so what it leaves grows with n.
+    negligible = 2 * NEGLIGIBLE_SHORTFALL + 1e-6 * fit.likelihood.sample.size
+    if shortfall <= (1e-6 if hasattr(model, "rank_") else negligible):
+        return fit
+    if not _ran_out_of_steps(model):
+        with warnings.catch_warnings(action="ignore"):
+            again = clone(model).fit(inputs, y, sample_weight=weights)
+        if read(again, _Design(again, inputs, weights), y)[1] < shortfall / 10:
+            raise ValueError(_OTHER_ROWS)
+    if shortfall <= NEGLIGIBLE_SHORTFALL:
+        return fit
+    return replace(fit, likelihood=fit.likelihood.flagged(short_of_maximum(shortfall)))
+
+
+def _ran_out_of_steps(model: Any) -> bool:
+    steps = getattr(model, "n_iter_", None)
+    return steps is not None and bool(np.max(steps) >= (model.max_iter or math.inf))
+
+
+def _least_squares(model: Any, design: _Design, y: Data) -> tuple[_Fit, float]:
+    """The fit, and how far its log-likelihood falls short of the maximum; so too the next two."""
     if design.linear.shape[1] != 1:
         raise ValueError("it has several targets, but compare takes one")
     y, weights = as_vector(y, "y", length=len(design.values)), design.weights
     whitener, sample = design.whitener(weights), Sample.of(y, weights)
     residuals, magnitudes = y - design.linear[:, 0], design.magnitude[:, 0] + np.abs(y)
     audit = Residuals.audit(whitener(design.values), residuals, magnitudes, weights, design.epsilon)
-    # The other models' solvers are iterative, and stop a little short.
-    wrong = audit.excess > (1e-6 if isinstance(model, linear_model.LinearRegression) else 0.02)
-    if wrong and getattr(model, "rank_", math.inf) >= whitener.rank - design.intercept:
-        raise ValueError(_OTHER_ROWS)
     rss, spare = float(weights @ residuals**2), sample.size - whitener.rank
     value = math.inf if audit.exact else gaussian_log_likelihood(rss, sample.size)
-    flags = (EXACT_FIT,) * audit.exact + (DROPPED_COLUMNS,) * wrong
-    likelihood = Likelihood(value, whitener.rank + 1, sample, False, degenerate=wrong, flags=flags)
-    return likelihood, whitener, rss / spare if spare > 0 else math.inf
+    flags = (EXACT_FIT,) * audit.exact
+    likelihood = Likelihood(value, whitener.rank + 1, sample, False, flags=flags)
+    noise = rss / spare if spare > 0 else math.inf
+    return _Regressor(model, likelihood, whitener, noise), audit.shortfall
 
 
-def _poisson(model: Any, design: _Design, y: Data) -> tuple[Likelihood, Whitener, None]:
+def _poisson(model: Any, design: _Design, y: Data) -> tuple[_Fit, float]:
     y, weights = as_counts(y, "y", length=len(design.values)), design.weights
     mean = np.exp(design.linear[:, 0])
     whitener, sample = design.whitener(weights * mean), Sample.of(y, weights)
     shortfall = np.square((weights * (y - mean)) @ whitener(design.values)).sum() / 2
     value = float(weights @ core.counts.log_poisson(y, mean))
-    flags = _check_maximum(model, shortfall, sample)
-    return Likelihood(value, whitener.rank, sample, True, flags=flags), whitener, None
+    likelihood = Likelihood(value, whitener.rank, sample, True)
+    return _Regressor(model, likelihood, whitener, None), float(shortfall)
 
 
-def _logistic(model: Any, design: _Design, y: Data) -> Likelihood:
+def _logistic(model: Any, design: _Design, y: Data) -> tuple[_Fit, float]:
     labels, weights, linear = np.ravel(y), design.weights, design.linear
     if len(labels) != len(linear):
         raise ValueError(f"y has {len(labels)} values, but {len(linear)} were expected")
@@ -194,13 +232,13 @@ def _logistic(model: Any, design: _Design, y: Data) -> Likelihood:
     logs = log_softmax(linear, axis=1)
     whitener = design.whitener(weights)
     sample = Sample.of_classes(observed.argmax(axis=1), weights)
-    if (logs[observed] > -math.log(2))[weights > 0].all():
-        flags: tuple[str, ...] = ("separation: its likelihood has no maximum",)
-    else:
-        shortfall = _newton_gain(whitener(design.values), weights, observed, np.exp(logs))
-        flags = _check_maximum(model, shortfall, sample)
     count = whitener.rank * (len(model.classes_) - 1)
-    return Likelihood(float(weights @ logs[observed]), count, sample, True, flags=flags)
+    likelihood = Likelihood(float(weights @ logs[observed]), count, sample, True)
+    if (logs[observed] > -math.log(2))[weights > 0].all():
+        flag = "separation: its likelihood has no maximum"
+        return _Classifier(model, likelihood.flagged(flag)), 0.0
+    shortfall = _newton_gain(whitener(design.values), weights, observed, np.exp(logs))
+    return _Classifier(model, likelihood), shortfall
 
 
 def _newton_gain(
@@ -219,15 +257,6 @@ def _newton_gain(
         ]
     )
     return float(gradient @ np.linalg.lstsq(curvature, gradient)[0] / 2)
-
-
-def _check_maximum(model: Any, shortfall: float, sample: Sample) -> tuple[str, ...]:
-    # scikit-learn's tolerance is on the mean gradient, so what it leaves grows with the rows.
-    if shortfall <= 0.02 + 1e-6 * sample.size:
-        return ()
-    if np.max(model.n_iter_) < model.max_iter:
-        raise ValueError(f"{_OTHER_ROWS}, or its tol is too loose")
-    return (f"did not converge: its log-likelihood is about {shortfall:.2g} too low",)
 
 
 def _mixture(model: Any, inputs: Data, weights: FloatArray | None) -> Likelihood:

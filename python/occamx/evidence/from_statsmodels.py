@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize_scalar
 from statsmodels.base.model import GenericLikelihoodModel
 from statsmodels.discrete import discrete_model as discrete
@@ -16,9 +18,9 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.regression.linear_model import GLS, WLS
 from statsmodels.regression.mixed_linear_model import MixedLM
 
-from occamx._convert import as_frame, as_table
+from occamx._convert import as_frame, as_table, as_vector
 from occamx._types import Data, FloatArray
-from occamx.evidence.audit import DROPPED_COLUMNS, Residuals, Whitener
+from occamx.evidence.audit import NEGLIGIBLE_SHORTFALL, Residuals, Whitener, short_of_maximum
 from occamx.evidence.fits import (
     EXACT_FIT,
     PENALISED,
@@ -38,6 +40,7 @@ def adapt(results: Any, weights: FloatArray | None) -> _Fit:
     if hasattr(model, "penal") or type(results).__name__.startswith(("L1", "Regularized")):
         raise ValueError(PENALISED)
     likelihood = _read(results, weights)
+    likelihood = replace(likelihood, sample=_with_row_identities(likelihood, model))
     if not math.isfinite(likelihood.value) and EXACT_FIT not in likelihood.flags:
         flag = f"no likelihood: statsmodels gives {likelihood.value}"
         likelihood = replace(likelihood, value=math.nan, flags=(flag,))
@@ -45,7 +48,7 @@ def adapt(results: Any, weights: FloatArray | None) -> _Fit:
     converged = outcome.get("converged", True) if isinstance(outcome, dict) else True
     if not (converged and getattr(results, "converged", True)):
         flag = "did not converge: its likelihood may be too low, or have no maximum"
-        likelihood = replace(likelihood, flags=(*likelihood.flags, flag))
+        likelihood = likelihood.flagged(flag)
     if isinstance(model, (discrete.MultinomialModel, OrderedModel)):
         return _Classifier(results, likelihood)
     if isinstance(model, discrete.BinaryModel) or _is_binary_glm(model):
@@ -63,13 +66,32 @@ class _Fit:
     def _likelihood(self) -> Likelihood:
         return self.likelihood
 
+    @property
+    def _needs_offset(self) -> bool:
+        model = self.results.model
+        return any(getattr(model, name, None) is not None for name in ("offset", "exposure"))
+
+    def _arguments(self, X: Data, offset: Data) -> dict[str, Any]:
+        """For statsmodels' `predict` and `get_prediction`."""
+        design = self._design(pd.DataFrame(X) if isinstance(X, Mapping) else X)
+        if offset is None:
+            return {"exog": design}
+        offsets = np.full(len(design), offset) if np.ndim(offset) == 0 else offset
+        return {"exog": design, "offset": as_vector(offsets, "offset", length=len(design))}
+
     def _design(self, X: Data) -> Any:
         """A formula reads a dataframe itself; else columns are picked and a constant is added."""
         model, frame = self.results.model, as_frame(X)
-        if any(getattr(model, name, None) is not None for name in ("offset", "exposure")):
-            raise ValueError("a statsmodels fit with an offset or exposure cannot predict from X")
         if getattr(model, "formula", None) is not None:
-            return X if frame is None else frame.to_pandas()
+            if frame is None:
+                raise TypeError("X must be a dataframe, as a model was fitted from a formula")
+            rows = frame.to_pandas().reset_index(drop=True)
+            # A formula leaves out incomplete rows, which would misalign the predictions.
+            with np.errstate(all="ignore"):
+                predicted = self.results.predict(rows)
+            if (missing := pd.isna(np.reshape(np.asarray(predicted), (len(rows), -1)))).any():
+                raise ValueError(f"X has a missing value at row {missing.any(axis=1).argmax()}")
+            return rows
         width, constant = model.exog.shape[1], model.data.const_idx
         names = getattr(model.data.orig_exog, "columns", range(width))
         varying = [str(name) for column, name in enumerate(names) if column != constant]
@@ -84,16 +106,18 @@ class _Fit:
 
 
 class _Regressor(_Fit):
-    def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        results, design = self.results, self._design(X)
-        prediction = results.get_prediction(design)
+    def _predictive(self, X: Data, offset: Data = None) -> tuple[FloatArray, FloatArray]:
+        results, arguments = self.results, self._arguments(X, offset)
+        prediction = results.get_prediction(**arguments)
         if isinstance(results.model, discrete.CountModel):
-            noise = np.asarray(results.predict(design, which="var"))
+            noise = np.asarray(results.predict(**arguments, which="var"))
             return np.asarray(prediction.predicted), noise + np.square(prediction.se)
-        mean, noise = np.asarray(prediction.predicted_mean), results.scale
+        mean, doubt = np.asarray(prediction.predicted_mean), np.asarray(prediction.var_pred_mean)
         if isinstance(results.model, GLM):
-            noise = noise * results.family.variance(mean)
-        return mean, noise + np.asarray(prediction.var_pred_mean)
+            return mean, results.scale * results.family.variance(mean) + doubt
+        # statsmodels divides by rows, where weights that are frequencies call for their sum.
+        spare = results.df_resid + self.likelihood.sample.size - self.likelihood.sample.rows
+        return mean, (results.scale + doubt) * (results.df_resid / spare if spare > 0 else math.inf)
 
 
 class _Classifier(_Fit):
@@ -105,8 +129,8 @@ class _Classifier(_Fit):
         labels = np.asarray(model.data.orig_endog)
         return np.unique(labels) if labels.size == len(labels) else np.arange(labels.shape[1])
 
-    def predict_proba(self, X: Data) -> FloatArray:
-        return np.asarray(self.results.predict(self._design(X)))
+    def predict_proba(self, X: Data, offset: Data = None) -> FloatArray:
+        return np.asarray(self.results.predict(**self._arguments(X, offset)))
 
 
 class _Binary(_Fit):
@@ -114,13 +138,26 @@ class _Binary(_Fit):
 
     classes_ = (0, 1)
 
-    def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        chance = np.asarray(self.results.predict(self._design(X)))
+    def _predictive(self, X: Data, offset: Data = None) -> tuple[FloatArray, FloatArray]:
+        chance = np.asarray(self.results.predict(**self._arguments(X, offset)))
         return chance, chance * (1 - chance)
 
-    def predict_proba(self, X: Data) -> FloatArray:
-        chance = self._predictive(X)[0]
+    def predict_proba(self, X: Data, offset: Data = None) -> FloatArray:
+        chance = self._predictive(X, offset)[0]
         return np.column_stack([1 - chance, chance])
+
+
+def _with_row_identities(likelihood: Likelihood, model: Any) -> Sample:
+    """Equal targets can hide different rows, and the same rows can come in another order."""
+    sample = likelihood.sample
+    if dropped := tuple(getattr(model.data, "missing_row_idx", ())):
+        sample = replace(sample, dropped=hash(dropped))
+    labels = model.data.row_labels
+    if labels is None or len(labels) != sample.rows or model.endog.shape != (sample.rows,):
+        return sample
+    target = pd.Series(model.endog, labels, dtype=np.float64)
+    total = int(pd.util.hash_pandas_object(target).to_numpy().sum())
+    return replace(sample, labelled=hash((total, likelihood.discrete)))
 
 
 def _read(results: Any, weights: FloatArray | None) -> Likelihood:
@@ -128,7 +165,7 @@ def _read(results: Any, weights: FloatArray | None) -> Likelihood:
     if isinstance(model, (WLS, GLS)):
         return _least_squares(results, weights)
     if isinstance(model, GLM) and not hasattr(model, "cov_struct"):  # which marks a GEE
-        return _glm(results)
+        return _audit_glm(results, _glm(results))
     if isinstance(model, MixedLM) and model.reml:
         raise ValueError("REML likelihoods do not compare across models: refit with reml=False")
     if isinstance(model, MixedLM) or type(model).__module__.startswith("statsmodels.tsa"):
@@ -150,15 +187,33 @@ def _least_squares(results: Any, weights: FloatArray | None) -> Likelihood:
     magnitudes = np.abs(model.wexog) @ np.abs(np.asarray(results.params)) + np.abs(model.wendog)
     audit = Residuals.audit(whitener(model.wexog), np.asarray(results.wresid), magnitudes, ones)
     rank = round(results.nobs - results.df_resid)
-    wrong = audit.excess > 0.02 and int(model.rank) < whitener.rank
+    short = audit.shortfall > NEGLIGIBLE_SHORTFALL and int(model.rank) < whitener.rank
     if audit.exact:
         value = math.inf
     else:
         value = gaussian_log_likelihood(results.ssr, sample.size) if declared else results.llf
     # statsmodels' rank depends on the units, so it can be too low even where its fit is right.
     count = 1 + (whitener.rank if rank == model.rank else rank)
-    flags = (EXACT_FIT,) * audit.exact + (DROPPED_COLUMNS,) * wrong
-    return Likelihood(float(value), count, sample, False, degenerate=wrong, flags=flags)
+    flags = (EXACT_FIT,) * audit.exact + (short_of_maximum(audit.shortfall),) * short
+    return Likelihood(float(value), count, sample, False, flags=flags)
+
+
+def _audit_glm(results: Any, likelihood: Likelihood) -> Likelihood:
+    """statsmodels takes badly scaled columns for collinear, and may then leave them unfitted."""
+    model, rank = results.model, round(results.df_model) + 1
+    if rank >= model.exog.shape[1] or hasattr(results, "k_constr") or likelihood.flags:
+        return likelihood
+    whitener = Whitener(model.exog, np.ones(len(model.exog)), intercept=False)
+    if whitener.rank <= rank:
+        return likelihood
+    likelihood = replace(likelihood, n_parameters=likelihood.n_parameters + whitener.rank - rank)
+    design = whitener(model.exog)
+    gradient = model.score_factor(results.params, results.scale) @ design
+    curvature = design.T * model.hessian_factor(results.params, results.scale, False) @ design
+    shortfall = gradient @ np.linalg.lstsq(curvature, gradient)[0] / 2
+    if shortfall > NEGLIGIBLE_SHORTFALL:
+        return likelihood.flagged(short_of_maximum(shortfall))
+    return likelihood
 
 
 def _glm(results: Any) -> Likelihood:

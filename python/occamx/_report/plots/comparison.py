@@ -46,6 +46,7 @@ def occam_factors(
     ax.plot(fit, rows, "o", color=ORANGE, markersize=9, label="best fit")
     ax.errorbar(total, rows, xerr=2 * error, fmt="D", color=BLUE, label=left)
     ax.set_xlabel("log probability of the data")
+    ax.locator_params(axis="x", nbins=5)  # the figures are long
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=3, frameon=False)
     return ax
 
