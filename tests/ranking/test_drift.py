@@ -144,6 +144,14 @@ def test_any_container_or_unit_gives_the_same_answer():
         assert shift.weights == pytest.approx(expected.weights)
 
 
+def test_dates_written_as_text_are_times_and_other_text_is_not():
+    days = np.datetime64("2020-01-01") + np.arange(300)
+    assert ox.detect_shift(days[:200].astype(str), days[50:250]).columns == ("x0",)
+    assert not ox.detect_shift(
+        ["1999", "2000", None] * 9, ["1999", "2000", None] * 8 + ["x"]
+    ).shifted
+
+
 def test_bad_tables():
     table = pd.DataFrame({"a": [1.0, 2, 3], "b": ["x", "y", None]})
     with pytest.raises(ValueError, match=r"missing \['b'\]; unexpected \['c'\]"):

@@ -40,12 +40,10 @@ def _read(column: Data, name: str) -> NDArray[Any]:
         return as_numbers(column, name).astype(np.float64)
     except TypeError:
         values = np.asarray(column)
-    if values.dtype.kind in "US":
-        return values.astype(str)
     present = ~np.frompyfunc(is_missing_object, 1, 1)(values).astype(bool)
     try:
         times = as_times(values[present], name)
-    except TypeError:
+    except (TypeError, ValueError):
         return np.where(present, values, "").astype(str)
     origin = np.datetime64(0, "s") if times.dtype.kind == "M" else np.timedelta64(0, "s")
     seconds = np.full(len(values), np.nan)
