@@ -164,7 +164,8 @@ def test_what_the_data_cannot_determine_is_inapplicable():
     c = ox.select_polynomial(X, Y, degrees=[1, 6, 7, 30])
     assert [c[d].status for d in c] == ["ok", "ok", "inapplicable", "inapplicable"]
     assert list(ox.select_polynomial(X // 3, Y)) == [0, 1, 2]
-    assert list(ox.select_polynomial(X * 0, Y)) == [0]
+    with pytest.warns(ox.OccamWarning, match="x is constant"):
+        assert list(ox.select_polynomial(X * 0, Y)) == [0]
     assert list(ox.select_fourier([0, 1], [1, 2])) == [0]
     days = np.arange(70)
     c = ox.select_fourier(days, noisy_wave(70)[1], period=7, orders=[3, 4])
@@ -177,6 +178,19 @@ def test_a_winner_at_the_end_of_the_default_range_is_flagged():
     x, noise = noisy_wave(400)
     with pytest.warns(ox.OccamWarning, match="highest tried"):
         ox.select_fourier(x, 5 * np.sin(40 * np.pi * x) + noise, period=1)
+
+
+@pytest.mark.parametrize("by", CRITERIA)
+@pytest.mark.parametrize("start", [0, 0.5, 2001.3])
+@pytest.mark.parametrize("seasons", [[1, 5], [1, 5, 2, 9]])
+def test_the_highest_harmonic_of_a_grid_has_one_term(seasons, start, by):
+    period, steps = len(seasons), np.arange(40)
+    x, y = start + steps, np.resize(seasons, 40) + np.random.default_rng(0).normal(0, 0.1, 40)
+    c = ox.select_fourier(x, y, period=period, by=by)
+    means = np.resize(y.reshape(-1, period).mean(axis=0), 40)
+    assert (c.best, c.model.n_parameters) == (period // 2, period + 1)
+    assert c.model.predict(x) == pytest.approx(means)
+    assert harmonics(x, c.best, period) @ c.model.coef == pytest.approx(means)
 
 
 def test_fourier_matches_least_squares():

@@ -16,7 +16,7 @@ curves::Basis read_basis(const py::tuple& fields) {
   const curves::Basis basis{fields[0].cast<Index>(), fields[1].cast<double>(),
                             view(fields[2].cast<Vector>()), view(fields[3].cast<Vector>())};
   const Index nodes = std::min(basis.nodes.size(), basis.scales.size());
-  require(basis.size > 0 && (basis.period == 0 ? basis.size <= nodes + 1 : basis.size % 2 == 1),
+  require(basis.size > 0 && (basis.period == 0 ? basis.size <= nodes + 1 : !basis.nodes.empty()),
           "the basis has the wrong size");
   return basis;
 }

@@ -48,17 +48,20 @@ void Basis::evaluate(std::span<const double> x, double* out, Index stride) const
   }
   if (size == 1) return;
   const double *cosine = term(1), *sine = term(2);
+  const double origin = std::fmod(nodes[0], period);
   for (Index i = 0; i < rows; ++i) {
     // The remainder is exact, so timestamps keep their phase.
-    const double angle = 2 * std::numbers::pi * (std::fmod(x[i], period) / period);
-    term(1)[i] = std::cos(angle);
-    term(2)[i] = std::sin(angle);
+    const double angle = 2 * std::numbers::pi * ((std::fmod(x[i], period) - origin) / period);
+    const double real = std::cos(angle), imaginary = std::sin(angle);
+    term(1)[i] = real;
+    if (size > 2) term(2)[i] = imaginary;
   }
-  for (Index k = 3; k < size; k += 2) {
+  for (Index k = 3; k < size; ++k) {
+    const double* partner = term(k % 2 ? k - 1 : k - 3);  // the other term of the harmonic below
+    const double sign = k % 2 ? -1 : 1;
 #pragma omp simd
     for (Index i = 0; i < rows; ++i) {
-      term(k)[i] = term(k - 2)[i] * cosine[i] - term(k - 1)[i] * sine[i];
-      term(k + 1)[i] = term(k - 1)[i] * cosine[i] + term(k - 2)[i] * sine[i];
+      term(k)[i] = term(k - 2)[i] * cosine[i] + sign * partner[i] * sine[i];
     }
   }
 }

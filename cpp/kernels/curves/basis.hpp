@@ -8,8 +8,8 @@
 
 namespace occamx::curves {
 
-/// With a period: 1, cos, sin, cos 2, sin 2, ... Without: Newton's polynomials, in which term
-/// k + 1 is term k times (x - nodes[k]) * scales[k].
+/// With a period: 1, cos, sin, cos 2, sin 2, ..., whose angle is zero at nodes[0]. Without:
+/// Newton's polynomials, in which term k + 1 is term k times (x - nodes[k]) * scales[k].
 struct Basis {
   Index size = 1;
   double period = 0;

@@ -26,6 +26,11 @@ class Basis(NamedTuple):
     nodes: FloatArray
     scales: FloatArray
 
+    @classmethod
+    def of_harmonics(cls, size: int, period: float, x: FloatArray) -> Basis:
+        """With its origin on a point, so that on a regular grid it is a sine that vanishes."""
+        return cls(size, period, x.min(keepdims=True), np.empty(0))
+
 
 class Factor(NamedTuple):
     """The triangle of [terms, (y - shift) / unit], and in that unit each leading part's RSS."""
@@ -159,7 +164,12 @@ class FourierFit(CurveFit):
     @property
     def coef(self) -> FloatArray:
         """Of 1, cos t, sin t, cos 2t, sin 2t, ..., where t = 2 pi x / period."""
-        return self._coefficients()
+        coef = np.zeros(2 * self.order + 1)
+        coef[: self._size] = self._coefficients()
+        turns = math.fmod(self._factor.basis.nodes[0], self.period) / self.period
+        pairs = coef[1:].view(np.complex128)
+        pairs *= np.exp(2j * np.pi * turns * np.arange(1, self.order + 1))
+        return coef
 
     def __repr__(self) -> str:
         return f"FourierFit(order={self.order}, period={self.period:.6g}, rss={self.rss:.6g})"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -26,7 +25,6 @@ _MAX_DECAY = 20
 _DEFAULT_DEGREE = 15
 _DEFAULT_ORDER = 20
 _POINTS_TO_DRAW = 2000
-_NO_NODES = np.empty(0)
 _UNDETERMINED = "too few distinct x values: the data cannot determine it and the noise"
 
 
@@ -111,9 +109,9 @@ def select_fourier(
             names = [_DEFAULT_ORDER] if orders is None else names
             return _select_decay(x, y, names, _read_decays(decays, by), period, threads)
         size = 2 * min(max(names), (len(x) - 2) // 2) + 1
-        factor = _factorise(Basis(size, period, _NO_NODES, _NO_NODES), x, y, threads)
+        factor = _factorise(Basis.of_harmonics(size, period, x), x, y, threads)
         if orders is None:
-            names = names[: (factor.determined + 1) // 2]
+            names = names[: factor.determined // 2 + 1]
         open_ended = orders is None and names[-1] == top and 2 * top + 5 <= len(x)
         return _select(FourierFit, factor, names, by, x, y, threads, open_ended)
 
@@ -172,8 +170,9 @@ def _select(
     open_ended: bool,
 ) -> CurveComparison:
     """`names` rise. `open_ended`: the last is only a default, and the data allow higher ones."""
-    sizes = [family._terms_per_step * name + 1 for name in names]
-    sizes = sizes[: bisect_right(sizes, factor.determined)]
+    # The highest harmonic that a grid can show has only one term: its sine vanishes there.
+    terms, known = family._terms_per_step, factor.determined
+    sizes = [min(terms * name + 1, known) for name in names if terms * (name - 1) + 1 < known]
     if not sizes:
         raise ValueError(f"no model can be chosen: {family._step} {names[0]} has {_UNDETERMINED}")
     rss = factor.rss.tolist()
@@ -195,6 +194,8 @@ def _select(
         candidates[first:] = [exact._replace(flags=(EXACT_FIT,)) for exact in candidates[first:]]
     elif open_ended and log_weights[-1] == max(log_weights):
         flags = [f"the highest tried is best: pass higher {family._step}s to see if one is better"]
+    elif known == 1 < len(x) - 1 and (x == x[0]).all():
+        flags = ["x is constant: it can explain nothing"]
     for name in names[len(sizes) :]:
         candidates.append(Candidate(name, status="inapplicable", flags=(_UNDETERMINED,)))
         log_weights.append(-math.inf)
@@ -229,7 +230,7 @@ def _select_decay(
     period: float,
     threads: core.Workers,
 ) -> CurveComparison:
-    factor = _factorise(Basis(2 * max(orders) + 1, period, _NO_NODES, _NO_NODES), x, y, threads)
+    factor = _factorise(Basis.of_harmonics(2 * max(orders) + 1, period, x), x, y, threads)
     if factor.rss[0] == 0:
         raise ValueError("y is constant, so no decay explains it better than another")
     candidates = []
