@@ -118,14 +118,28 @@ def test_probabilities_sum_to_one():
 
 
 def test_underdispersed_counts_put_the_negative_binomial_at_its_limit():
-    with pytest.warns(ox.OccamWarning, match="'self_affirmation': on a boundary"):
+    with pytest.warns(ox.OccamWarning, match="varies too little"):
         c = ox.select_counts([2, 3] * 4, by="aic")
+    assert c.best == "poisson"
     limit = c["negative_binomial"]
     assert limit.model.parameters == {"mu": 2.5, "theta": math.inf}
     assert limit.log_likelihood == pytest.approx(-11.613812)
     assert "boundary" in limit.flags[0]
     assert limit.criterion - c["poisson"].criterion == pytest.approx(2)
-    assert c["normal"].status == c["extreme_value"].status == "degenerate"
+    collapsed = {name for name in c if c[name].status == "degenerate"}
+    assert collapsed == {"normal", "extreme_value", "self_affirmation"}
+
+
+def test_very_many_distinct_counts_are_fitted_as_exactly_as_few():
+    y = np.random.default_rng(0).negative_binomial(2, 1e-4, 40_000)
+    fit = ox.select_counts(y).model
+
+    def misfit(theta):
+        return -stats.nbinom.logpmf(y, theta, theta / (theta + y.mean())).sum()
+
+    best = optimize.minimize_scalar(misfit, bracket=(1.9, 2.1))
+    assert fit.parameters == pytest.approx({"mu": y.mean(), "theta": best.x}, rel=1e-5)
+    assert fit.log_likelihood == pytest.approx(-best.fun, abs=1e-4)
 
 
 def test_a_huge_theta_does_not_cancel():

@@ -12,7 +12,10 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kValuesPerBlock = 1024;
-constexpr Index kSketchGroups = 128;
+// A rough sketch of the table finds the right hill, and a fine one its summit.
+constexpr Index kRoughGroups = 128;
+constexpr Index kFineGroups = 1024;
+constexpr double kFineWidth = 0.01;
 constexpr int kMaxRestarts = 12;
 
 /// Frequencies are held as shares of the total, so that tolerances do not depend on the weights.
@@ -33,12 +36,15 @@ struct Table {
     return values[i];
   }
 
-  /// A short table on which to look for the right hill: neighbours merge, but not at either end.
-  Table sketch() const {
+  /// A short table: neighbours merge, but not at either end, and a group spans at most `width`
+  /// times its distance from the nearer end.
+  Table sketch(Index groups, double width) const {
     Table merged;
-    const Index run = ceil_div(size(), kSketchGroups);
+    const Index run = ceil_div(size(), groups);
     for (Index first = 0, length; first < size(); first += length) {
       length = std::min({run, 1 + first / 4, 1 + (size() - first) / 5});
+      const double room = std::min(values[first] - values.front(), values.back() - values[first]);
+      while (values[first + length - 1] - values[first] > width * room) --length;
       double share = 0, moment = 0;
       for (Index i = first; i < first + length; ++i) {
         share += shares[i];
@@ -70,7 +76,8 @@ class Fitter {
  public:
   Fitter(Table table, Workers& workers)
       : table_(std::move(table)),
-        sketch_(table_.sketch()),
+        sketch_(table_.sketch(kRoughGroups, 1)),
+        fine_(table_.sketch(kFineGroups, kFineWidth)),
         workers_(workers),
         mean_(table_.average([](double y) { return y; })),
         variance_(table_.average([&](double y) { return (y - mean_) * (y - mean_); })),
@@ -126,7 +133,7 @@ class Fitter {
     return climb(height, search.dimensions, start, steps, resolution / step);
   }
 
-  /// Climbs the sketch from every start, and then the whole table from the highest summit.
+  /// Climbs the sketch from every start, and then the fine one from the highest summit.
   Fit maximise(const Search& search, const std::vector<Point>& starts) const {
     Summit best{starts[0], -kInfinity};
     for (const Point& start : starts) {
@@ -140,8 +147,10 @@ class Fitter {
       gained = summit.height - best.height > 1e-11;
       best = summit;
     }
-    if (sketch_.size() < table_.size()) best = climb_on(table_, search, best.point, 1e-3, 1e-6);
-    return {search.parameters(best.point), best.height, best.converged && !gained};
+    if (sketch_.size() < fine_.size()) best = climb_on(fine_, search, best.point, 1e-3, 1e-6);
+    Fit fit = at(search.distribution, search.parameters(best.point));
+    fit.converged = best.converged && !gained;
+    return fit;
   }
 
   /// Its mean is the sample's, and theta is finite just when the variance exceeds the mean.
@@ -231,7 +240,7 @@ class Fitter {
                      {plain / 3, plain / (1 + mean_)}});
   }
 
-  Table table_, sketch_;
+  Table table_, sketch_, fine_;
   Workers& workers_;
   double mean_, variance_, positive_share_;
 };

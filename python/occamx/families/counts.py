@@ -42,6 +42,7 @@ _BOUNDARIES = {
     "kappa": (0,),
 }
 _MAX_COUNT = 1e15  # beyond this, a float cannot hold the half-way points between counts
+_CLEAR_GAP = 2  # in a criterion
 _MODELS_TO_DRAW = 3
 _POINTS_TO_DRAW = 60
 
@@ -179,7 +180,18 @@ def select_counts(
     if len(fitted) < len(names):
         flags = (f"counts above {steps}: it allows at most one a step",)
         candidates.append(Candidate("self_affirmation", status="inapplicable", flags=flags))
-    return CountComparison.from_candidates(candidates, by, values=values, frequencies=frequencies)
+    return CountComparison.from_candidates(
+        candidates, by, flags=_doubts(candidates), values=values, frequencies=frequencies
+    )
+
+
+def _doubts(candidates: list[Candidate]) -> list[str]:
+    def lowest(status: str) -> float:
+        return min((c.criterion for c in candidates if c.status == status), default=math.inf)
+
+    if lowest("degenerate") + _CLEAR_GAP < lowest("ok"):
+        return ["y varies too little: only a collapsed fit is as narrow, so the best is too wide"]
+    return []
 
 
 def _read_names(distributions: Iterable[str] | None) -> list[str]:
@@ -224,10 +236,11 @@ def _candidate(
         for label, value in named.items()
         if value in _BOUNDARIES.get(label, ())
     ]
-    collapsed = "scale" in named and bool(span <= 1)
+    # With p0 = 1 the first goals are certain, which is how self-affirmation loses its spread.
+    collapsed = bool(span <= 1) and ("scale" in named or named.get("p0") == 1)
     flags: tuple[str, ...] = ()
     if collapsed:
-        flags = ("collapsed: its scale shrinks to 0 on one or two neighbouring counts",)
+        flags = ("collapsed: it shrinks onto one or two neighbouring counts",)
     elif edges:
         flags = (f"on a boundary, {' and '.join(edges)}: its maximum is at the edge of its range",)
     elif not converged:
