@@ -47,10 +47,7 @@ def default_fit(rows, dims, count):
     X = clusters(rows, dims, count)
     return {
         OURS: lambda: ox.GaussianMixture(count).fit(X),
-        "scikit-learn, as many starts": lambda: GaussianMixture(
-            count, n_init=6, random_state=0
-        ).fit(X),
-        "scikit-learn, one start": lambda: GaussianMixture(count, random_state=0).fit(X),
+        "scikit-learn": lambda: GaussianMixture(count, random_state=0).fit(X),
     }
 
 
@@ -87,8 +84,8 @@ test_steps_other_sizes = race(STEPS, {"scikit-learn": 2}, cases=sizes((300, 2, 3
 )
 test_default_fit = race(
     "A fit with default settings, {rows:,} x {dims}, {count} full components",
-    {"scikit-learn, as many starts": 2, "scikit-learn, one start": None},
-    cases=sizes((300, 2, 3), (2_000, 4, 4), (20_000, 8, 8)),
+    {"scikit-learn": 2},
+    cases=sizes((300, 2, 3), (2_000, 4, 4), (20_000, 8, 8), (5_000, 20, 10)),
 )(default_fit)
 test_sweep = race(SWEEP, {"mclust": 10}, cases=sizes((2_000, 4, 4)), once=["mclust"])(sweep)
 test_sweep_other_sizes = race(

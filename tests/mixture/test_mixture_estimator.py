@@ -229,3 +229,14 @@ def test_plots():
 def test_interruptible():
     X, _ = blobs(20_000)
     check_interruptible(lambda: ox.GaussianMixture(9, max_iter=10**6, tol=0, n_init=1).fit(X))
+
+
+@pytest.mark.parametrize("covariance", ["VVV", "VVI", "EEE", "VEV"])
+@pytest.mark.parametrize("seed", range(3))
+def test_moves_mend_a_start_that_misplaces_components(covariance, seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(12, 3000, p=rng.dirichlet(np.full(12, 5)))
+    X = rng.normal(0, 2, (12, 10))[labels] + rng.normal(size=(3000, 10))
+    model = ox.GaussianMixture(12, covariance)
+    from_truth = model.fit(X, init=labels).log_likelihood_
+    assert model.fit(X).log_likelihood_ > from_truth - 1

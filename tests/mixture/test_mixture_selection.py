@@ -96,6 +96,23 @@ def test_more_components_than_rows_do_not_end_the_sweep():
     assert result.best[1] == 1
 
 
+def test_few_rows_do_not_each_get_a_component():
+    X = np.random.default_rng(0).normal(size=(10, 2))
+    result, asked = ox.select_mixture(X), ox.select_mixture(X, components=[1, 4])
+    assert result.best[1] <= 3
+    assert (result["EII", 4].status, asked["EII", 4].status) == ("inapplicable", "ok")
+
+
+@pytest.mark.parametrize("dims", [1, 4])
+def test_a_small_cluster_inside_another_is_found(dims):
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.normal(size=(30_000, dims)), rng.normal(0.7, 0.002 * dims**2, (90, dims))]
+    names = None if dims == 1 else ["EII", "VII", "VVV"]
+    model = ox.select_mixture(X, components=range(1, 4), covariances=names).model
+    assert model.weights_ * len(X) == pytest.approx([30_000, 90], abs=25)
+    assert model.means_[1] == pytest.approx(0.7, abs=0.02)
+
+
 def test_names_of_one_model_count_once():
     X = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 300)
     result = ox.select_mixture(X, components=range(1, 4))

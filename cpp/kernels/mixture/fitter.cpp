@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/mixture/constraint.hpp"
+#include "kernels/mixture/moves.hpp"
 #include "kernels/mixture/starts.hpp"
 
 namespace occamx::mixture {
@@ -81,6 +82,10 @@ Mixture Fitter::labelled_start(Structure structure, Index components) const {
 
 std::vector<Mixture> Fitter::split_starts(const Mixture& mixture) const {
   return splits(points_, mixture, standard_, workers_);
+}
+
+std::vector<Mixture> Fitter::move_starts(const Mixture& mixture) const {
+  return promising_moves(points_, mixture, standard_, workers_);
 }
 
 Fit Fitter::trial(Structure structure, const Mixture& start, double rival) const {

@@ -40,6 +40,7 @@ class Fitter {
   /// From the groups in the options' labels. Its covariances may be singular.
   Mixture labelled_start(Structure structure, Index components) const;
   std::vector<Mixture> split_starts(const Mixture& mixture) const;
+  std::vector<Mixture> move_starts(const Mixture& mixture) const;
 
   /// A short run to a loose tolerance: singular unless it clearly beats the log-likelihood `rival`.
   Fit trial(Structure structure, const Mixture& start, double rival) const;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
+#include "kernels/mixture/clump.hpp"
 #include "kernels/mixture/starts.hpp"
 
 namespace occamx::mixture {
@@ -26,6 +28,11 @@ constexpr Index kDonors = 4;
 constexpr double kFinishingPatience = 200;
 /// In log-likelihood: a smaller gain is the same optimum again, and no news for the neighbours.
 constexpr double kNews = 0.5;
+
+/// Up to this many distinct rows, optima abound and passes are cheap, so every move is tried.
+constexpr Index kFewRows = 500;
+/// Ambiguity a row, below which the clusters stand apart and further starts seldom do better.
+constexpr double kClearCut = 0.02;
 
 /// The plainest name for the same model, so that equal models get equal fits.
 Structure simplify(Structure structure, Index components) {
@@ -68,6 +75,16 @@ class Search {
       : entries_(entries), fitter_(fitter), options_(options), workers_(workers) {}
 
   void run() {
+    if (entries_.size() == 1 && fitter_.points().x.rows > kFewRows) {
+      explore_alone();
+    } else {
+      explore_together();
+    }
+    repeat(kFinishingRounds, [&](Entry& entry) { finish(entry); });
+  }
+
+ private:
+  void explore_together() {
     repeat(1, [&](Entry& entry) { try_random_starts(entry, 1); });
     repeat(kRoundsForAll, [&](Entry& e) { could_win(e) ? contend(e) : follow(e); });
     repeat(kRoundsOnSample - kRoundsForAll, [&](Entry& e) {
@@ -76,14 +93,54 @@ class Search {
     if (!fitter_.sample_is_complete()) {
       fitter_.use_all_rows();
       repeat(1, [&](Entry& entry) { refit(entry); });
+      add_clumps();
       repeat(kRoundsOnAllRows, [&](Entry& e) {
         if (could_win(e)) contend(e);
       });
     }
-    repeat(kFinishingRounds, [&](Entry& entry) { finish(entry); });
   }
 
- private:
+  void explore_alone() {
+    repeat(1, [&](Entry& entry) {
+      try_random_starts(entry, 1);
+      follow_promising_moves(entry);
+    });
+    repeat(1, [&](Entry& entry) {
+      if (entry.components == 1) return;
+      if (entry.sound() && entry.fit.ambiguity < kClearCut * fitter_.total_weight()) return;
+      try_random_starts(entry, options_.n_init);
+      if (entry.improved_in == round_) follow_promising_moves(entry);
+    });
+    if (fitter_.sample_is_complete()) return;
+    fitter_.use_all_rows();
+    repeat(1, [&](Entry& entry) {
+      if (entry.sound()) entry.fit = fitter_.finish(entry.structure, entry.fit.mixture);
+      entry.finished = entry.sound();
+      if (!entry.finished) refit(entry);
+    });
+  }
+
+  /// Gives the best fit a component for each small cluster that it hides. A scale-free fit leads,
+  /// because every entry may heed it.
+  void add_clumps() {
+    const auto standing = [&](const Entry& entry) {
+      return std::tuple(!entry.sound(), !entry.structure.scale_free(), criterion(entry));
+    };
+    for (Index tried = 0;;) {
+      const Entry& best = *std::ranges::min_element(entries_, {}, standing);
+      if (!best.sound() || best.components <= std::exchange(tried, best.components)) return;
+      const auto could_hold = [&](const Entry& entry) {
+        return entry.components == tried + 1 && entry.structure.volume == kVariable;
+      };
+      if (std::ranges::none_of(entries_, could_hold)) return;
+      const std::optional<Mixture> start = with_clump(fitter_.points(), best.fit.mixture, workers_);
+      if (!start) return;
+      repeat(1, [&](Entry& entry) {
+        if (could_hold(entry)) try_start(entry, *start);
+      });
+    }
+  }
+
   /// In a round, each entry sees the others as they were before it, whatever the threads do.
   void repeat(int rounds, const std::function<void(Entry&)>& work) {
     const Index count = std::ssize(entries_);
@@ -106,7 +163,8 @@ class Search {
 
   double progress(double of_round) const {
     const int on_all_rows = fitter_.sample_is_complete() ? 0 : 1 + kRoundsOnAllRows;
-    return (round_ - 1 + of_round) / (1 + kRoundsOnSample + on_all_rows + kFinishingRounds);
+    const int rounds = 1 + kRoundsOnSample + on_all_rows + kFinishingRounds;
+    return std::min(1.0, (round_ - 1 + of_round) / rounds);
   }
 
   double criterion(const Entry& entry) const {
@@ -197,6 +255,17 @@ class Search {
     Entry larger{entry.structure, entry.components + 1, entry.random};
     try_splits(larger, entry.fit.mixture);
     if (larger.sound()) try_removals(entry, larger.fit.mixture);
+  }
+
+  void follow_promising_moves(Entry& entry) const {
+    const auto gains = [&](const Mixture& start) {
+      const double before = entry.fit.log_likelihood;
+      try_start(entry, start);
+      return entry.fit.log_likelihood > before + kNews;
+    };
+    for (Index move = 0; entry.sound() && move < entry.components; ++move) {
+      if (std::ranges::none_of(fitter_.move_starts(entry.fit.mixture), gains)) return;
+    }
   }
 
   void try_random_starts(Entry& entry, Index total) const {

@@ -28,7 +28,7 @@ def doubts(
     if not sound:
         return
     best = min(sound, key=lambda candidate: candidate.criterion).model
-    if best.n_components == default_limit:
+    if 1 < best.n_components == default_limit:
         yield "the best model has the most components tried: raise `components`"
     if best.n_parameters_ * _VALUES_PER_PARAMETER > problem.sample.size * problem.dims:
         yield (

@@ -36,7 +36,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         Structures that end in E or V take at most 500 columns.
     max_iter : the most steps of one run of EM.
     tol : stop when a step gains less log-likelihood a row than this; 0 runs `max_iter` steps.
-    n_init : how many k-means starts to try. Above 1, moving a component elsewhere is tried too.
+    n_init : the most k-means starts to try. Above 1, moving a component elsewhere is tried too,
+        and on over 500 rows the first start is enough if it ends in clusters that stand apart.
 
     Attributes
     ----------

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DEFAULT_COMPONENTS = range(1, 10)
+_LEAST_ROWS = 3  # a component, on average: with fewer, BIC rewards a component for each row
+_CROWDED = f"too few rows: by default, there must be {_LEAST_ROWS} for each component"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,7 +63,7 @@ class MixtureComparison(Comparison):
         form = structures.describe(structures.letters(covariance, dims), count, dims)
         likely = [f"{k} ({p:.0%})" for k, p in self.component_probabilities.items() if p >= 0.01]
         notes = [f"The best has {form}.", f"Components, over all structures: {', '.join(likely)}."]
-        if collapsed := sum(candidate.status != "ok" for candidate in self.candidates):
+        if collapsed := sum(candidate.status == "degenerate" for candidate in self.candidates):
             notes.append(f"{collapsed} of {len(self)} models collapsed and cannot win.")
         return notes
 
@@ -86,7 +88,8 @@ def select_mixture(
     of `GaussianMixture`; the default is all 14 structures, or E and V for one column. `by` is
     "bic", or "icl" to favour clusters that do not overlap. Weights are frequencies. `max_iter`,
     `tol` and `n_init` apply in full to the models that could win; those far behind stop earlier.
-    A model whose every fit collapses is marked degenerate and cannot win.
+    A model whose every fit collapses is marked degenerate and cannot win. Of the default
+    `components`, those above a third of the number of rows are marked inapplicable.
 
     >>> X = np.random.default_rng(0).normal(size=(200, 2)) + np.repeat([[0], [8]], 100, axis=0)
     >>> c = ox.select_mixture(X)
@@ -98,6 +101,8 @@ def select_mixture(
     problem = Problem.of(as_table(X, "X"), sample_weight)
     _check_comparable(problem)
     counts = _counts(components)
+    default_limit = _default_limit(problem) if components is _DEFAULT_COMPONENTS else None
+    counts, too_many = counts[:default_limit], counts[default_limit or len(counts) :]
     letters = _letters(covariances, problem.dims)
     forms = {
         (name, count): structures.simplest_form(structure, count)
@@ -115,14 +120,24 @@ def select_mixture(
         if first_names[form] != name:
             candidate = candidate._replace(flags=(*candidate.flags, f"same as {first_names[form]}"))
         candidates.append(candidate)
-    default_limit = counts[-1] if components is _DEFAULT_COMPONENTS else None
+    flags = list(doubts(candidates, problem, default_limit))
+    candidates += [
+        Candidate((name, count), status="inapplicable", flags=(_CROWDED,))
+        for count in too_many
+        for name in letters
+    ]
+    counted = set(first_names.values())  # a model that goes by several names counts once
     return MixtureComparison.from_candidates(
         candidates,
         by,
-        # A model that goes by several names counts once.
-        prior={name: float(first_names[form] == name) for name, form in forms.items()},
-        flags=list(doubts(candidates, problem, default_limit)),
+        prior={c.name: float(c.name in counted) for c in candidates},
+        flags=flags,
     )
+
+
+def _default_limit(problem: Problem) -> int:
+    observations = max(problem.sample.rows, problem.sample.size)
+    return max(1, min(_DEFAULT_COMPONENTS[-1], int(observations // _LEAST_ROWS)))
 
 
 def _check_comparable(problem: Problem) -> None:
@@ -130,11 +145,7 @@ def _check_comparable(problem: Problem) -> None:
         raise ValueError(
             f"column {problem.constant_columns[0]!r} of X is constant and has no density: drop it"
         )
-    if problem.sample.size <= 1 + 1e-9:
-        raise ValueError(
-            f"sample_weight sums to {problem.sample.size:.3g}, but weights are frequencies: "
-            "scale them to sum to the number of observations"
-        )
+    problem.sample.check_frequencies()
 
 
 def _several(values: Any) -> Iterable[Any]:
