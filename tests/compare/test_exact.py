@@ -172,3 +172,11 @@ def test_containers_and_results():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_vanishing_prior_does_not_rule_out_the_data():
+    # Such a beta is half a point at 0 and half a point at 1.
+    assert ox.evidence.bernoulli(0, 10, prior=(1e-300, 1e-300)).log_z == pytest.approx(-np.log(2))
+    assert ox.evidence.poisson([0, 0], shape=1e-300, rate=1e-300).log_z == pytest.approx(
+        0, abs=1e-9
+    )

@@ -125,6 +125,12 @@ def test_a_solver_that_stops_short_is_flagged_and_not_refused():
     assert c[0].log_likelihood == pytest.approx(stats.bernoulli.logpmf(y, chances).sum())
 
 
+def test_a_constraint_saves_a_parameter_and_raises_no_flag():
+    frame = pd.DataFrame({"y": Y, "x": X[:, 0], "z": [1, 0, 0, 1, 1, 0, 1, 0]})
+    c = ox.compare({0: smf.glm("y ~ x + z", frame).fit_constrained("z = 0")})
+    assert (c[0].criterion, c.flags) == (pytest.approx(27.722013), ())
+
+
 def test_nested_pipelines():
     model = make_pipeline(StandardScaler(), "passthrough", make_pipeline(LinearRegression()))
     c = ox.compare({0: model.fit(X, Y)}, X, Y)

@@ -206,7 +206,8 @@ def _log_poisson(counts: Any, means: Any) -> float:
 
 def _log_gamma(shape: Any, at: Any = None) -> float:
     """The log density of log(G) where G = `at`, or its mean, for G gamma with rate 1; summed."""
-    return _log_poisson(shape, shape if at is None else at) + float(np.log(shape).sum())
+    at = shape if at is None else np.maximum(at, 1e-307)  # a tiny prior's product may underflow
+    return _log_poisson(shape, at) + float(np.log(shape).sum())
 
 
 def _tally(counts: FloatArray) -> Sample:

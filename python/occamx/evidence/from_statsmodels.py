@@ -44,9 +44,10 @@ def adapt(results: Any, weights: FloatArray | None) -> _Fit:
     if not math.isfinite(likelihood.value) and EXACT_FIT not in likelihood.flags:
         flag = f"no likelihood: statsmodels gives {likelihood.value}"
         likelihood = replace(likelihood, value=math.nan, flags=(flag,))
-    outcome = getattr(results, "mle_retvals", None)
+    solved = getattr(results, "results_constrained", results)
+    outcome = getattr(solved, "mle_retvals", None)
     converged = outcome.get("converged", True) if isinstance(outcome, dict) else True
-    if not (converged and getattr(results, "converged", True)):
+    if not (converged and getattr(solved, "converged", True)):
         flag = "did not converge: its likelihood may be too low, or have no maximum"
         likelihood = likelihood.flagged(flag)
     if isinstance(model, (discrete.MultinomialModel, OrderedModel)):
