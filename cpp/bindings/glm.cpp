@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "bindings/common.hpp"
-#include "kernels/glm/solver.hpp"
+#include "kernels/glm/pilot.hpp"
 
 namespace occamx {
 namespace {
@@ -62,7 +62,7 @@ glm::Fit fit(Model& model, const Array<double>& start, const Array<double>& mean
   const py::gil_scoped_release release;
   std::vector<double> pilot;
   if (settings.start.empty()) {
-    pilot = glm::pilot_start(model.problem, model.columns, workers);
+    pilot = glm::pilot_start(model.problem, model.columns, tolerance, workers);
     settings.start = pilot;
   }
   const glm::Fit& result = model.solver.fit(model.columns, settings, workers);

@@ -1,7 +1,6 @@
 #include "kernels/glm/block.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "kernels/elementwise.hpp"
@@ -61,38 +60,78 @@ void copy_column(const double* source, Index stride, Index count, double centre,
   }
 }
 
+void transpose(Doubles (&square)[kLanes]) {
+#ifdef __AVX2__
+  auto& [a, b, c, d] = square;
+  const Doubles ab_even{a[0], b[0], a[2], b[2]}, ab_odd{a[1], b[1], a[3], b[3]};
+  const Doubles cd_even{c[0], d[0], c[2], d[2]}, cd_odd{c[1], d[1], c[3], d[3]};
+  a = __builtin_shufflevector(ab_even, cd_even, 0, 1, 4, 5);
+  b = __builtin_shufflevector(ab_odd, cd_odd, 0, 1, 4, 5);
+  c = __builtin_shufflevector(ab_even, cd_even, 2, 3, 6, 7);
+  d = __builtin_shufflevector(ab_odd, cd_odd, 2, 3, 6, 7);
+#else
+  auto& [a, b] = square;
+  const Doubles first{a[0], b[0]}, second{a[1], b[1]};
+  a = first;
+  b = second;
+#endif
+}
+
+/// Copies whole rows, a square at a time, so that row-major memory streams in order. Both counts
+/// are at least kLanes; the last square of each overlaps the one before.
+void copy_rows(const double* source, Index stride, Index rows, Index columns, const double* centres,
+               const double* factors, Strip* targets) {
+  for (Index next_row = 0; next_row < rows; next_row += kLanes) {
+    const Index i = std::min(next_row, rows - kLanes);
+    for (Index next_column = 0; next_column < columns; next_column += kLanes) {
+      const Index j = std::min(next_column, columns - kLanes);
+      const Doubles centre = simd::load(centres + j), factor = simd::load(factors + j);
+      Doubles square[kLanes];
+      for (int k = 0; k < kLanes; ++k) {
+        square[k] = (simd::load(source + (i + k) * stride + j) - centre) * factor;
+      }
+      transpose(square);
+      for (int k = 0; k < kLanes; ++k) simd::store(targets[j + k].values + i, square[k]);
+    }
+  }
+}
+
 }  // namespace
+
+void Block::load_columns(const Problem& problem, std::span<const Index> columns, Index first,
+                         Index count) {
+  const Matrix<const double> x = problem.data().x;
+  const Index slopes = std::ssize(columns);
+  centres_.resize(slopes);
+  factors_.resize(slopes);
+  bool side_by_side = x.col_stride == 1;
+  for (Index j = 0; j < slopes; ++j) {
+    const ColumnUnits& units = problem.units()[columns[j]];
+    centres_[j] = units.centre;
+    factors_[j] = units.reach > 0 ? 1 / units.scale : 0;
+    side_by_side &= columns[j] == columns[0] + j;
+  }
+  Strip* targets = columns_.data() + problem.data().intercept;
+  if (side_by_side && std::min(count, slopes) >= kLanes) {
+    return copy_rows(&x(first, columns[0]), x.row_stride, count, slopes, centres_.data(),
+                     factors_.data(), targets);
+  }
+  for (Index j = 0; j < slopes; ++j) {
+    copy_column(&x(first, columns[j]), x.row_stride, count, centres_[j], factors_[j], targets[j]);
+  }
+}
 
 void Block::load(const Problem& problem, std::span<const Index> columns, Index first) {
   const Data& data = problem.data();
   const Index count = std::min(kBlockRows, data.x.rows - first);
-  const Index slopes = std::ssize(columns);
   rows_ = ceil_div(count, kRowPadding) * kRowPadding;
-  width_ = problem.width(slopes);
+  width_ = problem.width(std::ssize(columns));
   unit_weights_ = data.weights.empty() && count == rows_;
   // The last tile may read strips past the width; what it makes of them is never stored.
   if (std::ssize(columns_) < width_ + kTile) columns_.resize(width_ + kTile);
   offsets_.resize(data.offset.cols);
-  inverse_scales_.resize(slopes);
-  for (Index j = 0; j < slopes; ++j) {
-    const ColumnUnits& units = problem.units()[columns[j]];
-    inverse_scales_[j] = units.reach > 0 ? 1 / units.scale : 0;
-  }
 
-  // Row-major data is read a few whole rows at a time, so that memory streams in order.
-  constexpr Index kRun = 8;
-  const bool by_rows = std::abs(data.x.row_stride) > std::abs(data.x.col_stride);
-  const Index in_runs = by_rows ? count / kRun * kRun : 0;
-  const auto copy_rows = [&](Index start, Index length) {
-    for (Index j = 0; j < slopes; ++j) {
-      copy_column(&data.x(first + start, columns[j]), data.x.row_stride, length,
-                  problem.units()[columns[j]].centre, inverse_scales_[j],
-                  columns_[j + data.intercept].values + start);
-    }
-  };
-  for (Index start = 0; start < in_runs; start += kRun) copy_rows(start, kRun);
-  if (in_runs < count) copy_rows(in_runs, count - in_runs);
-
+  load_columns(problem, columns, first, count);
   if (data.intercept) std::fill_n(columns_[0].values, count, 1.0);
   std::copy_n(&data.y[first], count, y_.values);
   if (data.weights.empty()) {

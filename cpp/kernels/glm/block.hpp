@@ -46,11 +46,14 @@ class Block {
   double weighted_log_sum(double* values) const;
 
  private:
+  void load_columns(const Problem& problem, std::span<const Index> columns, Index first,
+                    Index count);
+
   Index rows_ = 0;
   Index width_ = 0;
   bool unit_weights_ = false;
   std::vector<Strip> columns_, offsets_;
-  std::vector<double> inverse_scales_;
+  std::vector<double> centres_, factors_;
   Strip y_, weights_;
 };
 

@@ -54,16 +54,16 @@ void mirror_class_pairs(Index predictors, Index width, Derivatives& out) {
 
 }  // namespace
 
-void Derivatives::reset(Index parameters) {
+void Derivatives::reset(Index parameters, bool with_information) {
   value = 0;
   gradient.assign(parameters, 0);
-  information.assign(parameters * parameters, 0);
+  information.assign(with_information ? parameters * parameters : 0, 0);
 }
 
 void Derivatives::add(const Derivatives& other) {
   value += other.value;
   for (std::size_t i = 0; i < gradient.size(); ++i) gradient[i] += other.gradient[i];
-  for (std::size_t i = 0; i < information.size(); ++i) information[i] += other.information[i];
+  for (std::size_t i = 0; i < other.information.size(); ++i) information[i] += other.information[i];
 }
 
 /// One worker's sums over its rows. Scores and curvatures carry the rows' weights.
@@ -76,18 +76,20 @@ class Likelihood::Pass {
   void sum(std::span<const Index> columns, std::span<const double> parameters, Information kind,
            Index begin, Index end, Workers& workers) {
     parameters_ = parameters;
-    sums_.reset(size());
+    kind_ = kind;
+    sums_.reset(size(), informs());
     for (Index first = begin; first < end; first += kBlockRows) {
       block_.load(problem_, columns, first);
       for (Index k = 0; k < problem_.predictors(); ++k) {
         block_.predict(parameters.data() + k * block_.width(), k, eta_[k]);
       }
-      add_block(kind, workers);
+      add_block(workers);
     }
   }
 
  private:
   Index size() const { return std::ssize(parameters_); }
+  bool informs() const { return kind_ != Information::none; }
   double* information(Index row, Index column) {
     return sums_.information.data() + row * size() + column;
   }
@@ -100,16 +102,16 @@ class Likelihood::Pass {
     for (Index i = 0; i < rows; ++i) body(i);
   }
 
-  void add_block(Information kind, Workers& workers) {
+  void add_block(Workers& workers) {
     const Family family = problem_.data().family;
     if (family == Family::multinomial) return multinomial(workers);
     if (family == Family::gaussian) gaussian();
     if (family == Family::binomial) binomial();
     if (family == Family::poisson) poisson();
-    if (family == Family::negative_binomial) negative_binomial(kind);
+    if (family == Family::negative_binomial) negative_binomial();
     if (family == Family::ordinal) ordinal();
     block_.add_products(score_, sums_.gradient.data());
-    block_.add_gram(curvature_, sums_.information.data(), size());
+    if (informs()) block_.add_gram(curvature_, sums_.information.data(), size());
   }
 
   /// Adds log expit(margin), and writes its derivatives in the margin.
@@ -162,10 +164,10 @@ class Likelihood::Pass {
     sums_.value += block_.weighted_sum(terms);
   }
 
-  void negative_binomial(Information kind) {
+  void negative_binomial() {
     const double *y = block_.y(), *weights = block_.weights(), *eta = eta_[0];
     const double theta = std::exp(parameters_.back()), alpha = 1 / theta;
-    const double observed = kind == Information::observed;
+    const double observed = kind_ == Information::observed;
     Strip mean = eta_[0], logs, terms, cross, theta_score, theta_curvature;
     exp_in_place(rows_of(mean));
     each_row([&](Index i) { logs[i] = 1 + alpha * mean[i]; });
@@ -184,6 +186,7 @@ class Likelihood::Pass {
     });
     sums_.value += block_.weighted_sum(terms);
     sums_.gradient.back() += block_.weighted_sum(theta_score);
+    if (!informs()) return;
     sums_.information.back() += block_.weighted_sum(theta_curvature);
     block_.add_products(cross, information(size() - 1, 0));
   }
@@ -213,6 +216,7 @@ class Likelihood::Pass {
       });
       const Index at = block_.width() + k;
       sums_.gradient[at] += block_.sum(score_);
+      if (!informs()) continue;
       *information(at, at) -= block_.sum(curvature_);
       block_.add_products(curvature_, information(at, 0));
     }
@@ -259,7 +263,7 @@ class Likelihood::Pass {
       const double *first = eta_[a], code = a + 1;
       each_row([&](Index i) { score_[i] = weights[i] * ((y[i] == code ? 1 : 0) - first[i]); });
       block_.add_products(score_, sums_.gradient.data() + a * width);
-      for (Index b = 0; b <= a; ++b) {
+      for (Index b = 0; b <= a && informs(); ++b) {
         const double *second = eta_[b], same = a == b;
         each_row([&](Index i) { curvature_[i] = weights[i] * first[i] * (same - second[i]); });
         block_.add_gram(curvature_, information(a * width, b * width), size());
@@ -270,6 +274,7 @@ class Likelihood::Pass {
 
   const Problem& problem_;
   std::span<const double> parameters_;
+  Information kind_ = Information::none;
   Derivatives sums_;
   Block block_;
   std::vector<Strip> eta_;
@@ -284,7 +289,7 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
                           Information kind, Derivatives& out, Workers& workers) {
   const Data& data = problem_.data();
   const Index size = std::ssize(parameters);
-  const double row_nanoseconds = 4 + size + size * size / 60.0;
+  const double row_nanoseconds = 4 + size / 2.0 + (kind != Information::none) * size * size / 60.0;
   const Index task_rows =
       kBlockRows * std::max<Index>(1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
   passes_.resize(workers.threads());
@@ -293,7 +298,7 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
     const Index end = std::min(data.x.rows, (task + 1) * task_rows);
     passes_[worker]->sum(columns, parameters, kind, task * task_rows, end, workers);
   };
-  out.reset(size);
+  out.reset(size, true);
   workers.reduce(ceil_div(data.x.rows, task_rows), row_nanoseconds * data.x.rows, sum_task,
                  [&](Index, int worker) { out.add(passes_[worker]->sums()); });
 

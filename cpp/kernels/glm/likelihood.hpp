@@ -15,12 +15,13 @@ struct Derivatives {
   /// Minus the Hessian: the lower triangle of a row-major square.
   std::vector<double> information;
 
-  void reset(Index parameters);
+  void reset(Index parameters, bool with_information);
   void add(const Derivatives& other);
 };
 
-/// They differ for the negative binomial alone; an ordinal model's is always the observed one.
-enum class Information { observed, expected };
+/// The last two differ for the negative binomial alone; an ordinal model's is always the observed
+/// one.
+enum class Information { none, observed, expected };
 
 /// Owns the scratch memory of its passes.
 class Likelihood {

@@ -1,6 +1,8 @@
-#include <algorithm>
+#include "kernels/glm/pilot.hpp"
 
-#include "kernels/glm/solver.hpp"
+#include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace occamx::glm {
 namespace {
@@ -12,7 +14,68 @@ constexpr Index kLeastThinning = 6;
 /// Neighbouring rows share cache lines in column-major data.
 constexpr Index kRun = 8;
 /// The pilot's own sampling error is far larger than this.
-constexpr double kTolerance = 1e-4;
+constexpr double kPilotTolerance = 1e-5;
+
+constexpr int kMostGradients = 16;
+constexpr double kSlowestFall = 0.5;
+/// With fewer parameters a Hessian costs less than the two or three gradients that it saves.
+constexpr Index kCheapHessian = 32;
+
+using Vector = std::vector<double>;
+
+double dot(const Vector& left, const Vector& right) {
+  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+}
+
+Vector times(const Vector& matrix, const Vector& vector) {
+  Vector product(vector.size());
+  for (std::size_t i = 0; i < vector.size(); ++i) {
+    product[i] = std::inner_product(vector.begin(), vector.end(), &matrix[i * vector.size()], 0.0);
+  }
+  return product;
+}
+
+/// The BFGS update, which makes `covariance` turn the gradient's `fall` into `step`.
+void learn_curvature(Vector& covariance, const Vector& step, const Vector& fall) {
+  const double curvature = dot(step, fall);
+  if (!(curvature > 0)) return;
+  const Vector guess = times(covariance, fall);
+  const double stretch = 1 + dot(fall, guess) / curvature;
+  for (std::size_t i = 0; i < step.size(); ++i) {
+    const double along = (stretch * step[i] - guess[i]) / curvature, across = step[i] / curvature;
+    for (std::size_t j = 0; j < step.size(); ++j) {
+      covariance[i * step.size() + j] += along * step[j] - across * guess[j];
+    }
+  }
+}
+
+/// Climbs until the next step should gain less than `enough`, or until the going gets poor.
+Vector climb(const Problem& problem, std::span<const Index> columns, Vector position,
+             Vector covariance, double enough, Workers& workers) {
+  Likelihood likelihood(problem);
+  Derivatives here, there;
+  likelihood.evaluate(columns, position, Information::none, here, workers);
+  double last_gain = problem.total_weight() / 8;
+  for (int pass = 1; pass < kMostGradients; ++pass) {
+    const Vector step = times(covariance, here.gradient);
+    const double gain = dot(step, here.gradient) / 2;
+    if (!(gain < kSlowestFall * last_gain)) break;
+    Vector next = position;
+    for (std::size_t i = 0; i < step.size(); ++i) next[i] += step[i];
+    if (gain * gain / last_gain < enough) return next;
+
+    likelihood.evaluate(columns, next, Information::none, there, workers);
+    Vector fall = here.gradient;
+    for (std::size_t i = 0; i < step.size(); ++i) fall[i] -= there.gradient[i];
+    // Judged by slopes, since gains this small are lost in the rounding of the values.
+    if (!(dot(step, there.gradient) > -2 * gain)) break;
+    learn_curvature(covariance, step, fall);
+    position = std::move(next);
+    std::swap(here, there);
+    last_gain = gain;
+  }
+  return position;
+}
 
 /// Evenly spaced runs of rows, row-major.
 std::vector<double> thin(Matrix<const double> matrix, Index runs) {
@@ -35,7 +98,7 @@ std::vector<double> thin(std::span<const double> values, Index runs) {
 }  // namespace
 
 std::vector<double> pilot_start(const Problem& problem, std::span<const Index> columns,
-                                Workers& workers) {
+                                double tolerance, Workers& workers) {
   const Data& all = problem.data();
   const Index parameters = problem.parameters(std::ssize(columns));
   const Index wanted =
@@ -53,8 +116,15 @@ std::vector<double> pilot_start(const Problem& problem, std::span<const Index> c
 
   const Problem pilot(some, problem.units());
   Solver solver(pilot);
-  const Fit& fit = solver.fit(columns, {.tolerance = kTolerance}, workers);
-  return fit.status == Status::converged ? fit.parameters : std::vector<double>{};
+  const Fit& fit = solver.fit(columns, {.tolerance = kPilotTolerance}, workers);
+  if (fit.status != Status::converged) return {};
+
+  Vector covariance(parameters * parameters);
+  solver.covariance(covariance, workers);
+  for (double& entry : covariance) entry *= pilot.total_weight() / problem.total_weight();
+  const double enough = parameters < kCheapHessian ? std::sqrt(tolerance) : tolerance / 4;
+  return climb(problem, columns, fit.parameters, std::move(covariance),
+               enough * problem.total_weight(), workers);
 }
 
 }  // namespace occamx::glm

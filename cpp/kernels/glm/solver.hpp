@@ -95,8 +95,4 @@ class Solver {
   bool resumable_ = false;
 };
 
-/// A start from a fit to some of the rows, or nothing if the problem is too small to gain by it.
-std::vector<double> pilot_start(const Problem& problem, std::span<const Index> columns,
-                                Workers& workers);
-
 }  // namespace occamx::glm

@@ -23,7 +23,8 @@ from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem
 
 _WELL_CONDITIONED = 1e-6
 # Laplace's own error is far above what this leaves, and a large fit then needs no further pass.
-_EVIDENCE_TOLERANCE = 1e-10
+_EVIDENCE_TOLERANCE = 1e-8
+_ROUGH_TOLERANCE = 1e-4
 _ROUNDING = 2 * np.finfo(float).eps
 
 
@@ -98,9 +99,12 @@ def _read(problem: Problem, fit: core.glm.Fit, prior: Prior = FLAT) -> Estimate:
 def _poisson_limit(problem: Problem, fit: core.glm.Fit) -> Estimate | None:
     """The Poisson fit, if it is the better one. The likelihood can peak both there and inside."""
     poisson = problem.with_family("poisson")
-    limit = poisson.solve(start=NOTHING if fit.status == "separated" else fit.parameters[:-1])
-    if fit.status != "poisson_limit" and limit.log_likelihood < fit.log_likelihood:
-        return None
+    start = NOTHING if fit.status == "separated" else fit.parameters[:-1]
+    for tolerance in (_ROUGH_TOLERANCE, None):  # one rough pass nearly always settles it
+        limit = poisson.solve(FLAT, start, tolerance)
+        at_most = limit.log_likelihood + (tolerance or 0) * problem.total_weight
+        if fit.status != "poisson_limit" and at_most < fit.log_likelihood:
+            return None
     return replace(_read(poisson, limit), start=NOTHING)
 
 

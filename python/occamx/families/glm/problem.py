@@ -16,6 +16,11 @@ from occamx._types import FloatArray, IntArray
 NOTHING = np.empty(0)
 NO_OFFSET = np.empty((0, 0))
 
+# Standard errors are right to about its square root, and all else to about the tolerance itself.
+_TOLERANCE = 1e-15
+_TOLERANCE_FOR_MANY_ROWS = 1e-13
+_MANY_ROWS = 10_000
+
 
 class Prior(NamedTuple):
     """A Gaussian on the solver's parameters; flat by default."""
@@ -109,8 +114,11 @@ class Problem:
         return float(self.weights.sum()) if len(self.weights) else len(self.y)
 
     def solve(
-        self, prior: Prior = FLAT, start: FloatArray = NOTHING, tolerance: float = 1e-15
+        self, prior: Prior = FLAT, start: FloatArray = NOTHING, tolerance: float | None = None
     ) -> core.glm.Fit:
+        """`tolerance` bounds the gain, per unit of weight, of the last step."""
+        if tolerance is None:
+            tolerance = _TOLERANCE if len(self.y) < _MANY_ROWS else _TOLERANCE_FOR_MANY_ROWS
         return self.model.fit(start, *prior, tolerance, self.workers)
 
     def covariance(self, prior: Prior = FLAT) -> FloatArray:
