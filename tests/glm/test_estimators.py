@@ -120,6 +120,11 @@ def test_the_printed_summary():
     assert "AIC 19.54, BIC 20.13" in lines[-2]
 
 
+def test_a_factor_of_one_level_is_named():
+    with pytest.warns(ox.OccamWarning, match="'site' dropped"):
+        ox.GLMRegressor().fit(pd.DataFrame({"u": U[:, 0], "site": "a"}), C)
+
+
 @pytest.mark.parametrize("family", FAMILIES[:3])
 def test_one_row_is_flagged(family):
     with pytest.warns(ox.OccamWarning):

@@ -108,6 +108,13 @@ def test_raw_powers_of_calendar_years(degree, rss):
     assert model.deviance_ == pytest.approx(rss, abs=1e-6)
 
 
+def test_wamplers_quintic():
+    powers = np.arange(21.0)[:, None] ** np.arange(1, 6)
+    with pytest.warns(ox.OccamWarning, match="exact fit"):
+        model = ox.GLMRegressor().fit(powers, 1 + powers.sum(axis=1))
+    assert_allclose([model.intercept_, *model.coef_], 1, rtol=1e-8)
+
+
 @pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson", "negative_binomial"])
 def test_inference_and_residuals_match_statsmodels(family):
     X, y = simulate(family, rows=60)

@@ -103,7 +103,7 @@ def test_containers_change_nothing(form):
 
 @every_family
 def test_large_fits_are_right_and_the_same_for_any_n_jobs(family):
-    X, y = simulate(family, rows=30_001, columns=7)
+    X, y = simulate(family, rows=30_001, columns=12)
     one, three = (make(family, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
     assert_array_equal(one.coef_, three.coef_)
     assert_array_equal(one.covariance_, three.covariance_)
@@ -113,6 +113,30 @@ def test_large_fits_are_right_and_the_same_for_any_n_jobs(family):
     low, top, high = (row_log_likelihoods(family, peak + k * nudge, X, y).sum() for k in (-1, 0, 1))
     assert one.log_likelihood_ == pytest.approx(top, abs=1e-7)
     assert abs(high - low) < 1e-7
+
+
+def test_a_large_fit_has_exact_standard_errors():
+    X, y = simulate("logistic", rows=20_000, columns=40)
+    model = ox.GLMClassifier().fit(X, y)
+    design, chances = np.c_[np.ones(len(y)), X], model.predict_proba(X)
+    covariance = np.linalg.inv(design.T * chances.prod(axis=1) @ design)
+    assert_allclose(model.standard_errors_[0], np.sqrt(covariance.diagonal()[1:]), rtol=1e-6)
+    assert np.abs(covariance @ design.T @ (y - chances[:, 1])).max() < 1e-10
+
+
+@pytest.mark.filterwarnings("ignore::occamx.OccamWarning")
+@pytest.mark.parametrize("family", FAMILIES[1:])
+def test_wild_data_never_stall(family):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        X = rng.choice([np.exp(3 * rng.normal(size=(30, 4))), rng.random((30, 4)) < 0.2])
+        latent = np.clip(X @ rng.normal(size=4), -14, 14) + rng.logistic(size=30)
+        y = rng.poisson(np.exp(latent))
+        if family in CLASSIFIERS:
+            y = latent.argsort().argsort() // (15 if family == "logistic" else 10)
+        model = make(family).fit(X, y, np.exp(2 * rng.normal(size=30)))
+        assert model.converged_ or model.separated_
+        assert model.evidence_.converged
 
 
 def test_a_rare_column_that_the_pilot_rows_miss():
@@ -180,8 +204,8 @@ def test_separation_is_flagged_and_a_prior_ends_it(family, x, y, supremum):
 
 def has_no_maximum(family, X, y):
     """Whether some direction harms no row and helps one, by linear programming."""
-    design, classes = np.c_[np.ones(len(y)), X], np.eye(y.max() + 1)[:, 1:]
-    fixed = None
+    design, fixed = np.c_[np.ones(len(y)), X], None
+    classes = np.eye(y.max() + 1 if family in CLASSIFIERS else 1)[:, 1:]
     if family in ("poisson", "negative_binomial"):
         margins, fixed = -design, design[y > 0]
     elif family == "ordinal":

@@ -12,6 +12,8 @@ namespace {
 constexpr double kTaskNanoseconds = 200'000;
 /// Stands for the infinite outer thresholds, where a true infinity would meet a zero weight.
 constexpr double kFarAway = 1e100;
+/// Past this a negative binomial's log-likelihood is linear, and stays finite where exp would not.
+constexpr double kLargestLogMean = 300;
 
 /// An ordinal class has probability expit(upper) expit(-lower) (1 - exp(lower - upper)). The last
 /// factor is the same for all of its rows, so it is added here, once.
@@ -168,13 +170,15 @@ class Likelihood::Pass {
     const double *y = block_.y(), *weights = block_.weights(), *eta = eta_[0];
     const double theta = std::exp(parameters_.back()), alpha = 1 / theta;
     const double observed = kind_ == Information::observed;
-    Strip mean = eta_[0], logs, terms, cross, theta_score, theta_curvature;
+    Strip mean, logs, terms, cross, theta_score, theta_curvature;
+    each_row([&](Index i) { mean[i] = eta[i] < kLargestLogMean ? eta[i] : kLargestLogMean; });
     exp_in_place(rows_of(mean));
     each_row([&](Index i) { logs[i] = 1 + alpha * mean[i]; });
     log_in_place(rows_of(logs));
     each_row([&](Index i) {
       const double excess = alpha * mean[i], inflation = 1 + excess, shrink = 1 / inflation;
-      const double log1p = logs[i] + (excess - (inflation - 1)) * shrink;
+      const double beyond = eta[i] < kLargestLogMean ? 0 : eta[i] - kLargestLogMean;
+      const double log1p = logs[i] + (excess - (inflation - 1)) * shrink + beyond;
       const double share = excess * shrink, total = y[i] + theta;
       terms[i] = y[i] * eta[i] - total * log1p;
       score_[i] = weights[i] * (y[i] - mean[i]) * shrink;

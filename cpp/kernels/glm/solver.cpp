@@ -17,6 +17,14 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLongStep = 0.5;
 constexpr double kNegligibleGain = 1e-12;
 constexpr double kSlowFall = 0.01;
+// Separation also wears the information down towards singularity, where steps are mostly rounding
+// noise: one may then look short by chance, and the gains may stop falling.
+constexpr double kWornConditioning = 1e-10;
+constexpr double kLongWornStep = 1e-3;
+
+/// How far a step may go beyond doubling the largest parameter. Where the likelihood is nearly
+/// linear, Newton's own step is astronomical.
+constexpr double kFreeStep = 8;
 
 /// A gain this small that has stopped falling is rounding noise, as with counts in the billions.
 constexpr double kNoisyGain = 1e-8;
@@ -25,6 +33,12 @@ constexpr double kRelativeNoise = 1e-12;
 // The likelihood is not concave in log theta, so its steps are capped.
 constexpr double kLargestThetaStep = 2;
 constexpr double kPoissonThetaPerCount = 1e5;
+
+double largest_magnitude(std::span<const double> values) {
+  double largest = 0;
+  for (double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
 
 }  // namespace
 
@@ -90,9 +104,11 @@ Status Solver::iterate(const Settings& settings, Workers& workers) {
     if (theta_runs && (settled || position_.back() > theta_limit)) {
       return stop(Status::poisson_limit);
     }
-    if (largest_shift() < kLongStep && conditioning > kSingular) {
+    const bool worn = conditioning < kWornConditioning;
+    if (largest_shift() < (worn ? kLongWornStep : kLongStep) && conditioning > kSingular) {
       if (settled) return stop(Status::converged, gain);
-    } else if (gain <= kNegligibleGain * weight && gain >= kSlowFall * last_gain) {
+    } else if (gain <= (worn ? kNoisyGain : kNegligibleGain) * weight &&
+               gain >= kSlowFall * last_gain) {
       return stop(Status::separated);
     }
     if (settings.reports_progress) {
@@ -109,7 +125,9 @@ bool Solver::line_search(const Prior& prior, Workers& workers) {
   const double objective = current_.value - penalty(prior, position_);
   const double noise = kRelativeNoise * (std::abs(objective) + problem_.counts().log_factorials());
   trial_position_.resize(position_.size());
-  double length = 1;
+  const bool quadratic = problem_.data().family == Family::gaussian;
+  const double room = kFreeStep + largest_magnitude(position_);
+  double length = quadratic ? 1 : std::min(1.0, room / largest_magnitude(step_));
   for (int attempt = 0; attempt < kMaxShortenings; ++attempt) {
     for (std::size_t i = 0; i < step_.size(); ++i) {
       trial_position_[i] = position_[i] + length * step_[i];

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
 MAX_LEVELS = 2000
+_NUMERIC_TYPES = ("float", "double", "int", "uint", "bool")
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,11 @@ def as_design(data: Data, name: str, *, intercept: bool = True) -> Design:
     No constant column is added. If the model has no `intercept`, the first factor keeps a dummy
     for every level, so that the fit does not depend on which one is the baseline.
     """
-    frame = as_frame(data)
-    if not _may_hold_labels(data, frame):
+    if not _may_hold_labels(data):
         table = as_table(data, name)
         return Design(table.values, Encoder(table.names, table.named, (None,) * len(table.names)))
 
+    frame = as_frame(data)
     columns = _split(data, frame, name)
     if frame is not None:
         sources, named = tuple(map(str, frame.columns)), _is_named(frame)
@@ -126,23 +127,25 @@ def _is_named(frame: nw.DataFrame[Any]) -> bool:
 
 def _is_categorical(column: Data) -> bool:
     """Whether the type says so, as it can of numbers too."""
+    if isinstance(column, np.ndarray):
+        return False
     kind = str(getattr(column, "dtype", None) or getattr(column, "type", ""))
     return kind.lower().startswith(("categor", "enum", "dictionary"))
 
 
-def _may_hold_labels(data: Data, frame: nw.DataFrame[Any] | None) -> bool:
-    if frame is None:
-        if type(data) is np.ndarray:
-            return data.dtype.kind in "OUST"
-        if hasattr(data, "toarray"):
-            return False
-        try:
-            return _is_categorical(data) or np.asarray(data).dtype.kind in "OUST"
-        except ValueError:  # ragged, which as_table explains
-            return False
-    if frame.implementation.is_pandas():
-        return any(dtype.kind not in "biuf" for dtype in frame.to_native().dtypes.array)
-    return not all(dtype.is_numeric() or dtype.is_boolean() for dtype in frame.schema.values())
+def _may_hold_labels(data: Data) -> bool:
+    if hasattr(data, "shape") and hasattr(type(data), "columns"):
+        # A glance at a dataframe's own types takes a fifth of the time that narwhals does.
+        types = data.dtypes if hasattr(type(data), "dtypes") else data.schema.types
+        return not all(str(each).lower().startswith(_NUMERIC_TYPES) for each in set(types))
+    if as_frame(data) is not None:
+        return True
+    if hasattr(data, "toarray"):
+        return False
+    try:
+        return np.asarray(data).dtype.kind in "OUST" or _is_categorical(data)
+    except ValueError:  # ragged, which as_table explains
+        return False
 
 
 def _split(data: Data, frame: nw.DataFrame[Any] | None, name: str) -> list[Data]:

@@ -82,7 +82,8 @@ def as_labels(data: Data) -> NDArray[Any]:
 
 
 def _as_series(column: Data) -> nw.Series[Any] | None:
-    if isinstance(column, np.ndarray | list | tuple):
+    """None for what numpy can hold as it is."""
+    if isinstance(column, list | tuple) or isinstance(getattr(column, "dtype", None), np.dtype):
         return None
     import narwhals.stable.v2 as nw
 
@@ -111,7 +112,9 @@ def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
             return codes, np.flatnonzero(present).astype(array.dtype).tolist()
     if array.dtype.kind != "O":
         found = np.unique(array)
-        return np.searchsorted(found, array), found.tolist()
+        return np.searchsorted(found, array), list(
+            found
+        ) if found.dtype.kind in "Mm" else found.tolist()
     position = {label: index for index, label in enumerate(dict.fromkeys(array))}
     return np.fromiter(map(position.__getitem__, array), np.int64, len(array)), list(position)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 from scipy import special
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from occamx._convert import check_positive
 from occamx._convert.design import Design
 from occamx._runtime import ProgressBar, workers
 from occamx._types import Data, FloatArray
@@ -19,7 +19,7 @@ from occamx.evidence.fits import Likelihood, Sample
 from occamx.evidence.result import Evidence
 from occamx.families.glm.coefficients import Coefficients
 from occamx.families.glm.fitting import estimate
-from occamx.families.glm.inputs import read_new_rows, read_offset
+from occamx.families.glm.inputs import read_new_rows, read_offset, read_prior_scale
 from occamx.families.glm.prior import DEFAULT_SCALE
 from occamx.families.glm.problem import NO_OFFSET, NOTHING, Layout, Problem
 from occamx.families.glm.summary import GLMSummary
@@ -38,6 +38,8 @@ _TITLES = {
 
 
 class GLM(BaseEstimator):
+    """A subclass reads the target, calls `_fit`, and turns `_predictors` into predictions."""
+
     prior_scale: float | None
     n_jobs: int | None
     progress: bool | None
@@ -99,14 +101,13 @@ class GLM(BaseEstimator):
         sample: Sample,
         flags: Sequence[str] = (),
     ) -> None:
-        scale = self.prior_scale
-        scale = None if scale is None else check_positive(scale, "prior_scale")
+        scale = read_prior_scale(self.prior_scale)
         if layout.size > MAX_PARAMETERS:
             raise ValueError(
                 f"the model has {layout.size:,} parameters, but the limit is {MAX_PARAMETERS:,}"
             )
         X = design.values
-        offsets = NO_OFFSET if offset is None else self._offsets(offset, len(X), layout)
+        offsets = NO_OFFSET if offset is None else read_offset(offset, len(X), layout.predictors)
         if weights is not None and not weights.all():
             kept = weights > 0
             X, y, weights = X[kept], y[kept], weights[kept]
@@ -114,7 +115,8 @@ class GLM(BaseEstimator):
         with ProgressBar(type(self).__name__, self.progress) as bar:
             frequencies = NOTHING if weights is None else weights
             problem = Problem(layout, X, y, frequencies, offsets, workers(self.n_jobs, bar))
-            best, self._posterior = estimate(problem, scale, design.encoder.groups)
+            factors = design.encoder.groups if any(design.encoder.levels) else ()
+            best, self._posterior = estimate(problem, scale, factors)
 
         self._encoder, self._sample, self._prior_scale = design.encoder, sample, scale
         self._needs_offset = bool(offsets.any())
@@ -144,38 +146,31 @@ class GLM(BaseEstimator):
             del self.feature_names_in_
 
     def _doubts(self) -> Iterator[str]:
-        best = self._coefficients.estimate
-        if best.aliased.any():
-            yield (
-                f"collinear: {self._listing(np.flatnonzero(best.aliased))} dropped, "
-                "as constant or explained by earlier columns"
-            )
+        encoder, aliased = self._encoder, self._coefficients.estimate.aliased
+        dropped = list(compress(encoder.names, aliased.tolist()))
+        if any(encoder.levels):
+            dropped += compress(encoder.sources, (not group for group in encoder.groups))
+        if dropped:
+            yield f"collinear: {_listing(dropped)} dropped, as constant or explained by earlier columns"
         if self.separated_:
-            columns = self._coefficients.unbounded_columns(self._sample.size)
+            unbounded = compress(encoder.names, self._coefficients.unbounded(self._sample.size))
             yield (
-                f"separation: some outcomes are predicted perfectly, so there is no finite "
-                f"estimate for {self._listing(columns) or 'the intercept'}; "
+                "separation: some outcomes are predicted perfectly, so there is no finite "
+                f"estimate for {_listing(unbounded) or 'the intercept'}; "
                 f"set prior_scale={DEFAULT_SCALE} to get one"
             )
         elif not self.converged_:
             advice = "set" if self._prior_scale is None else "lower"
             yield f"did not converge: check the offsets and weights, or {advice} prior_scale"
 
-    def _listing(self, columns: Iterable[int]) -> str:
-        names = [repr(self.terms_[j]) for j in columns]
-        return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
-
     def _predictors(self, X: Data, offset: Data) -> FloatArray:
         check_is_fitted(self)
         predictors = self._coefficients.predictors(read_new_rows(X, self._encoder, self))
         if offset is not None:
-            predictors += self._offsets(offset, len(predictors), self._coefficients.layout)
+            predictors += read_offset(offset, len(predictors), self._coefficients.layout.predictors)
         elif self._needs_offset:
             warn("no offset: the model was fitted with one, so pass offset= (0 if that is meant)")
         return predictors
-
-    def _offsets(self, offset: Data, rows: int, layout: Layout) -> FloatArray:
-        return read_offset(offset, rows, layout.predictors + 1)
 
     def _slopes_of(self, values: FloatArray) -> FloatArray:
         layout = self._coefficients.layout
@@ -219,3 +214,8 @@ class GLM(BaseEstimator):
     def _evidence(self) -> Evidence:
         check_is_fitted(self)
         return self.evidence_
+
+
+def _listing(names: Iterable[str]) -> str:
+    quoted = list(map(repr, names))
+    return ", ".join(quoted[:8]) + f" and {len(quoted) - 8} more" * (len(quoted) > 8)

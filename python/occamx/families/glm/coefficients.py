@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occamx._types import FloatArray
+from occamx._types import BoolArray, FloatArray
 from occamx.families.glm.fitting import Estimate
 from occamx.families.glm.problem import Layout, Units
 
@@ -25,16 +25,16 @@ class Coefficients:
     def in_user_units(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The values, their standard errors and their covariance, in the layout's order."""
         layout, estimate, count = self.layout, self.estimate, self.layout.coefficients
-        to_origin = layout.shift(-self.units.centre / self.units.scale)[:count, :count]
+        zero = -self.units.centre / self.units.scale
         unit = np.full(count, estimate.target_scale)
         unit[layout.slopes] = estimate.target_scale / self.units.scale
-        covariance = to_origin @ estimate.covariance @ to_origin.T
+        covariance = layout.move_origin(layout.move_origin(estimate.covariance, zero).T, zero)
         errors = np.sqrt(covariance.diagonal()) * unit
         errors[layout.slopes[:, estimate.aliased]] = np.nan
         with np.errstate(over="ignore"):
             covariance *= unit
             covariance *= unit[:, np.newaxis]
-        return to_origin @ estimate.coefficients * unit, errors, covariance
+        return layout.move_origin(estimate.coefficients, zero) * unit, errors, covariance
 
     def predictors(self, X: FloatArray) -> FloatArray:
         """Rows by predictors; for an ordinal model, rows by thresholds: logit P(y > level)."""
@@ -55,8 +55,7 @@ class Coefficients:
         variance: FloatArray = np.einsum("ij,ij->i", rows @ self.estimate.covariance, rows)
         return variance * self.estimate.target_scale**2
 
-    def unbounded_columns(self, total_weight: float) -> list[int]:
-        """Those whose slopes a separation leaves undetermined."""
+    def unbounded(self, total_weight: float) -> BoolArray:
+        """For each column, whether a separation leaves a slope of it undetermined."""
         variances = self.estimate.covariance.diagonal()[self.layout.slopes].max(axis=0)
-        variances *= self.units.reach**2
-        return [int(j) for j in np.flatnonzero(variances * total_weight > _UNBOUNDED_VARIANCE)]
+        return np.asarray(variances * self.units.reach**2 * total_weight > _UNBOUNDED_VARIANCE)

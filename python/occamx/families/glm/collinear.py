@@ -38,9 +38,11 @@ def orthonormalise(problem: Problem) -> Orthonormal:
         carry[np.ix_(old, new)] = basis / inner.units.scale
     others = (np.setdiff1d(np.arange(each.size), each.slopes) for each in (layout, inner.layout))
     carry[tuple(others)] = 1
-    from_means = layout.shift(-units.mean)
-    to_means = inner.layout.shift(-inner.units.centre / inner.units.scale)
-    return Orthonormal(inner, from_means @ carry @ to_means, aliased)
+    # Both sets of columns agree on where the means are.
+    to_means = inner.layout.move_origin(
+        np.eye(inner.layout.size), -inner.units.centre / inner.units.scale
+    )
+    return Orthonormal(inner, layout.move_origin(carry @ to_means, -units.mean), aliased)
 
 
 def _standardised(problem: Problem) -> Iterator[tuple[slice, FloatArray]]:

@@ -22,8 +22,6 @@ from occamx.families.glm.prior import (
 from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem
 
 _WELL_CONDITIONED = 1e-6
-# Laplace's own error is far above what this leaves, and a large fit then needs no further pass.
-_EVIDENCE_TOLERANCE = 1e-8
 _ROUGH_TOLERANCE = 1e-4
 _ROUNDING = 2 * np.finfo(float).eps
 
@@ -56,11 +54,16 @@ def estimate(
     prior = make_prior(problem, prior_scale or DEFAULT_SCALE, groups)
     if prior_scale is None:
         best = _maximise(problem)
-        fit = problem.solve(prior, best.start, _EVIDENCE_TOLERANCE)
+        fit = _posterior_mode(problem, prior, best)
     else:
         fit = problem.solve(prior)
         best = _read(problem, fit, prior)
     return best, laplace(problem, prior, fit)
+
+
+def _posterior_mode(problem: Problem, prior: Prior, best: Estimate) -> core.glm.Fit:
+    """Precise enough for an evidence; a large fit then needs no further pass over its rows."""
+    return problem.solve(prior, best.start, tolerance=min(1e-8, 1e-13 * len(problem.y)))
 
 
 def _maximise(problem: Problem) -> Estimate:
@@ -117,7 +120,7 @@ def _estimate_gaussian(
     if prior_scale is None:
         best = _maximise(standard)
         _estimate_sigma(standard, best, magnitude=np.abs(problem.y).max() / scale)
-        fit = standard.solve(prior, best.start, _EVIDENCE_TOLERANCE)
+        fit = _posterior_mode(standard, prior, best)
         posterior, _ = integrate_gaussian(standard, prior, fit)
     else:
         fit = standard.solve(prior)
@@ -132,7 +135,8 @@ def _estimate_gaussian(
     best.deviance *= scale * scale
     best.sigma *= scale
     best.target_scale = scale
-    return best, Posterior(posterior.log_z + jacobian, posterior.log_likelihood + jacobian, True)
+    log_z, log_likelihood, converged = posterior
+    return best, Posterior(log_z + jacobian, log_likelihood + jacobian, converged)
 
 
 def _standardise_target(problem: Problem) -> tuple[Problem, float, float]:

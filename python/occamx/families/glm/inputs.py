@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
-from occamx._convert import as_table, as_vector
+from occamx._convert import as_table, as_vector, check_positive
 from occamx._convert.design import Design, Encoder, as_design
 from occamx._types import Data, FloatArray
 
@@ -39,12 +39,13 @@ def check_target(y: Data, estimator: object) -> None:
         warnings.warn(message, DataConversionWarning, stacklevel=4)
 
 
-def read_offset(offset: Data, rows: int, classes: int = 2) -> FloatArray:
+def read_offset(offset: Data, rows: int, predictors: int) -> FloatArray:
     """A column a predictor. With more than two classes, each is measured from the first's."""
-    if classes == 2:
+    if predictors == 1:
         if np.isscalar(offset):
             offset = np.full(rows, offset)
         return as_vector(offset, "offset", length=rows)[:, np.newaxis]
+    classes = predictors + 1
     if np.isscalar(offset):
         offset = np.full((rows, classes), offset)
     values: FloatArray = as_table(offset, "offset").values
@@ -54,6 +55,12 @@ def read_offset(offset: Data, rows: int, classes: int = 2) -> FloatArray:
             f"but has shape {values.shape}"
         )
     return values[:, 1:] - values[:, :1]
+
+
+def read_prior_scale(value: Any) -> float | None:
+    if value is not None and not 1e-9 <= check_positive(value, "prior_scale") <= 1e9:
+        raise ValueError(f"prior_scale must be None or between 1e-9 and 1e9, got {value}")
+    return None if value is None else float(value)
 
 
 def check_bool(value: Any, name: str) -> bool:

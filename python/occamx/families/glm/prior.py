@@ -8,7 +8,7 @@ import numpy as np
 
 from occamx._native import core
 from occamx._types import FloatArray
-from occamx.families.glm.problem import Prior, Problem
+from occamx.families.glm.problem import Layout, Prior, Problem, Units
 
 DEFAULT_SCALE = 2.5
 _NUISANCE_SD = 5.0
@@ -36,27 +36,25 @@ class GaussianMode(NamedTuple):
 def make_prior(problem: Problem, scale: float, groups: Sequence[range]) -> Prior:
     """Slopes of standardised columns have sd `scale`; the constants are taken at the means."""
     layout = problem.layout
-    constant_sd = max(_NUISANCE_SD, 2 * scale)
-    precision: FloatArray = np.zeros((layout.size, layout.size))
-    np.fill_diagonal(precision, constant_sd**-2)
-    slopes = slice(layout.intercept, layout.width)
-    precision[slopes, slopes] = _dummy_correlations(problem, groups) / scale**2
-    if layout.family == "negative_binomial":
-        precision[-1, -1] = _NUISANCE_SD**-2
-    if layout.family == "multinomial":
+    multinomial = layout.family == "multinomial"
+    one_predictor = Layout("binomial", layout.columns, layout.intercept) if multinomial else layout
+    precision, log_determinant = _precision(one_predictor, problem.units, scale, groups)
+    if multinomial:
         # As if every class had its own effect, so that the choice of baseline does not matter.
         contrasts = 2 * (np.eye(layout.predictors) - 1 / layout.classes)
-        one_class = precision[: layout.width, : layout.width]
-        precision = np.asarray(np.kron(contrasts, one_class), dtype=np.float64)
-    to_means = layout.shift(problem.units.mean)
+        precision = np.asarray(np.kron(contrasts, precision), dtype=np.float64)
+        log_determinant *= layout.predictors
+        log_determinant += layout.width * (
+            layout.predictors * math.log(2) - math.log(layout.classes)
+        )
     mean = np.zeros(layout.size)
     mean[layout.constants] = _centre_of_constants(problem)
-    return Prior(mean, to_means.T @ precision @ to_means)
+    return Prior(mean, precision, log_determinant)
 
 
 def laplace(problem: Problem, prior: Prior, fit: core.glm.Fit) -> Posterior:
     """From a fit under the prior."""
-    log_volume = (np.linalg.slogdet(prior.precision)[1] - fit.log_determinant) / 2
+    log_volume = (prior.log_determinant - fit.log_determinant) / 2
     if problem.layout.family == "ordinal":  # the prior is confined to ascending thresholds
         log_volume += math.lgamma(problem.layout.classes)
     log_z = float(fit.log_posterior + log_volume)
@@ -104,7 +102,9 @@ def integrate_gaussian(
     variance, back = math.exp(2 * log_sigma[0]), whiten.T @ axes
     covariance = back * (variance / (gains + variance)) @ back.T
     log_likelihood = float(normal_log_likelihood(rss, variance, n))
-    posterior = Posterior(float(log_density.max() + np.log(area)), log_likelihood, True)
+    posterior = Posterior(
+        float(log_density.max() + np.log(area)), log_likelihood, fit.status == "converged"
+    )
     return posterior, GaussianMode(back @ mode, covariance, float(rss), math.sqrt(variance))
 
 
@@ -114,17 +114,37 @@ def normal_log_likelihood(
     return np.asarray(-(n * np.log(2 * math.pi * variance) + rss / variance) / 2)
 
 
-def _dummy_correlations(problem: Problem, groups: Sequence[range]) -> FloatArray:
+def _precision(
+    layout: Layout, units: Units, scale: float, groups: Sequence[range]
+) -> tuple[FloatArray, float]:
+    """With its log determinant, for a model of one linear predictor."""
+    slopes, constant_sd = slice(layout.intercept, layout.width), max(_NUISANCE_SD, 2 * scale)
+    sds = np.full(layout.size, _NUISANCE_SD)
+    sds[slopes], sds[layout.constants] = scale, constant_sd
+    precision, log_determinant = np.diag(sds**-2), -2 * float(np.log(sds).sum())
+
+    for group in groups:
+        if len(group) > 1 and (correlations := _dummy_correlations(units, group)) is not None:
+            dummies = slice(group.start, group.stop)
+            precision[slopes, slopes][dummies, dummies] = correlations / scale**2
+            log_determinant += float(np.linalg.slogdet(correlations)[1])
+
+    # A constant at the means is itself plus this multiple of the slopes.
+    pull = (-units.mean if layout.family == "ordinal" else units.mean) / constant_sd
+    precision[slopes, slopes] += len(layout.constants) * pull * pull[:, np.newaxis]
+    precision[layout.constants, slopes] = pull / constant_sd
+    precision[slopes, layout.constants] = pull[:, np.newaxis] / constant_sd
+    return precision, log_determinant
+
+
+def _dummy_correlations(units: Units, group: range) -> FloatArray | None:
     """As a precision, they make a factor's prior the same whichever level is its baseline."""
-    centre, scale, mean, _ = problem.units
-    correlations = np.eye(len(scale))
-    for group in (group for group in groups if len(group) > 1):
-        dummies = slice(group.start, group.stop)
-        shares = (centre + scale * mean)[dummies]
-        if shares.sum() < 1 - 1e-9:  # or the baseline has no weight
-            block = correlations[dummies, dummies]
-            block -= np.outer(*[shares / scale[dummies]] * 2)
-            np.fill_diagonal(block, 1)
+    shares = (units.centre + units.scale * units.mean)[group]
+    if shares.sum() > 1 - 1e-9:  # the baseline has no weight
+        return None
+    ratios = shares / units.scale[group]
+    correlations = -np.outer(ratios, ratios)
+    np.fill_diagonal(correlations, 1)
     return correlations
 
 

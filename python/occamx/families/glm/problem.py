@@ -18,7 +18,7 @@ NO_OFFSET = np.empty((0, 0))
 
 # Standard errors are right to about its square root, and all else to about the tolerance itself.
 _TOLERANCE = 1e-15
-_TOLERANCE_FOR_MANY_ROWS = 1e-13
+_TOLERANCE_FOR_MANY_ROWS = 1e-12
 _MANY_ROWS = 10_000
 
 
@@ -27,6 +27,8 @@ class Prior(NamedTuple):
 
     mean: FloatArray = NOTHING
     precision: FloatArray = NOTHING
+    log_determinant: float = 0.0
+    """Of the precision."""
 
 
 FLAT = Prior()
@@ -80,13 +82,14 @@ class Layout:
             return np.arange(self.columns, self.size)
         return np.arange(self.predictors * self.intercept) * self.width
 
-    def shift(self, by: FloatArray) -> FloatArray:
-        """The matrix that restates the parameters for an origin moved to the row `by`."""
-        matrix = np.eye(self.size)
+    def move_origin(self, parameters: FloatArray, to: FloatArray) -> FloatArray:
+        """Restate parameters, which run down the first axis, for an origin at the row `to`."""
+        moved = parameters.copy()
         if len(self.constants):
-            sign = -1 if self.family == "ordinal" else 1
-            matrix[self.constants[:, np.newaxis], self.slopes] = sign * by
-        return matrix
+            # No matrix product: it would leave BLAS threads spinning against the solver's.
+            change = np.einsum("j,kj...->k...", to, parameters[self.slopes])
+            moved[self.constants] += -change if self.family == "ordinal" else change
+        return moved
 
 
 @dataclass(frozen=True)
@@ -119,11 +122,11 @@ class Problem:
         """`tolerance` bounds the gain, per unit of weight, of the last step."""
         if tolerance is None:
             tolerance = _TOLERANCE if len(self.y) < _MANY_ROWS else _TOLERANCE_FOR_MANY_ROWS
-        return self.model.fit(start, *prior, tolerance, self.workers)
+        return self.model.fit(start, prior.mean, prior.precision, tolerance, self.workers)
 
     def covariance(self, prior: Prior = FLAT) -> FloatArray:
         """Of the last fit, which had this prior."""
-        return self.model.covariance(*prior, self.workers)
+        return self.model.covariance(prior.mean, prior.precision, self.workers)
 
     def with_family(self, family: str) -> Self:
         return replace(self, layout=replace(self.layout, family=family))
