@@ -69,55 +69,63 @@ const Fit& Solver::fit(std::span<const Index> columns, const Settings& settings,
 }
 
 void Solver::use_expected_information(const Prior& prior, Workers& workers) {
-  if (problem_.data().family != Family::negative_binomial) return;
+  if (!has_theta()) return;
   likelihood_.evaluate(columns_, fit_.parameters, Information::expected, trial_, workers);
   factor_.compute(trial_.information, prior.precision, std::ssize(position_), workers);
 }
 
 Status Solver::iterate(const Settings& settings, Workers& workers) {
-  const Prior& prior = settings.prior;
-  const Index size = std::ssize(position_);
-  const bool has_theta = problem_.data().family == Family::negative_binomial;
-  const double theta_limit = std::log(kPoissonThetaPerCount * problem_.counts().largest());
-  const double weight = problem_.total_weight();
-  const auto stop = [&](Status status, double gain = 0) {
-    finish(prior, gain);
-    return status;
-  };
-
   double last_gain = kInfinity;
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
     ++fit_.iterations;
-    penalty(prior, position_);
-    step_.resize(size);
-    for (Index i = 0; i < size; ++i) step_[i] = current_.gradient[i] - pull_[i];
-    factor_.compute(current_.information, prior.precision, size, workers);
-    const double gain = factor_.solve(step_, has_theta ? kLargestThetaStep : kInfinity) / 2;
-    const double conditioning = factor_.conditioning(size - has_theta);
-    if (iteration == 0) fit_.conditioning = conditioning;
-
-    if (!std::isfinite(current_.value)) return stop(Status::stalled);
-    if (iteration == 0 && conditioning <= kSingular) return stop(Status::singular);
-    const bool theta_runs = has_theta && prior.precision.empty() && step_.back() > kLongStep / 2;
-    const bool settled =
-        gain <= settings.tolerance * weight || (gain <= kNoisyGain * weight && gain >= last_gain);
-    if (theta_runs && (settled || position_.back() > theta_limit)) {
-      return stop(Status::poisson_limit);
-    }
-    const bool worn = conditioning < kWornConditioning;
-    if (largest_shift() < (worn ? kLongWornStep : kLongStep) && conditioning > kSingular) {
-      if (settled) return stop(Status::converged, gain);
-    } else if (gain <= (worn ? kNoisyGain : kNegligibleGain) * weight &&
-               gain >= kSlowFall * last_gain) {
-      return stop(Status::separated);
+    const Step step = newton_step(settings.prior, workers);
+    if (iteration == 0) fit_.conditioning = step.conditioning;
+    const std::optional<Status> status = judge(step, last_gain, settings);
+    if (status) {
+      finish(settings.prior, status == Status::converged ? step.gain : 0);
+      return *status;
     }
     if (settings.reports_progress) {
-      workers.report(std::clamp(std::log(gain / weight) / std::log(settings.tolerance), 0.0, 1.0));
+      const double digits = std::log(step.gain / problem_.total_weight());
+      workers.report(std::clamp(digits / std::log(settings.tolerance), 0.0, 1.0));
     }
-    if (!line_search(prior, workers)) break;
-    last_gain = gain;
+    if (!line_search(settings.prior, workers)) break;
+    last_gain = step.gain;
   }
-  return stop(Status::stalled);
+  finish(settings.prior, 0);
+  return Status::stalled;
+}
+
+Solver::Step Solver::newton_step(const Prior& prior, Workers& workers) {
+  const Index size = std::ssize(position_);
+  const double objective = current_.value - penalty(prior, position_);
+  step_.resize(size);
+  for (Index i = 0; i < size; ++i) step_[i] = current_.gradient[i] - pull_[i];
+  factor_.compute(current_.information, prior.precision, size, workers);
+  const double gain = factor_.solve(step_, has_theta() ? kLargestThetaStep : kInfinity) / 2;
+  // A probability is at most 1, whatever a nearly singular Hessian promises.
+  const double room = problem_.class_weights().empty() ? kInfinity : std::abs(objective);
+  return {std::min(gain, room), factor_.conditioning(size - has_theta())};
+}
+
+/// Why the fit ends here, if it does.
+std::optional<Status> Solver::judge(Step step, double last_gain, const Settings& settings) const {
+  if (!std::isfinite(current_.value)) return Status::stalled;
+  if (step.conditioning <= kSingular && last_gain == kInfinity) return Status::singular;
+
+  const double gain = step.gain / problem_.total_weight();
+  const bool settled = gain <= settings.tolerance || (gain <= kNoisyGain && step.gain >= last_gain);
+  if (has_theta() && settings.prior.precision.empty() && step_.back() > kLongStep / 2) {
+    const double limit = std::log(kPoissonThetaPerCount * problem_.counts().largest());
+    if (settled || position_.back() > limit) return Status::poisson_limit;
+  }
+  const bool worn = step.conditioning < kWornConditioning;
+  if (step.conditioning > kSingular && largest_shift() < (worn ? kLongWornStep : kLongStep)) {
+    if (settled) return Status::converged;
+  } else if (gain <= (worn ? kNoisyGain : kNegligibleGain) && step.gain >= kSlowFall * last_gain) {
+    return Status::separated;
+  }
+  return std::nullopt;
 }
 
 /// Moves along `step_`, as far as it goes or else as far as does no harm.

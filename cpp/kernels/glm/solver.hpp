@@ -8,6 +8,7 @@
 // units.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -79,7 +80,15 @@ class Solver {
   const std::vector<double>& information() const { return current_.information; }
 
  private:
+  /// What `step_` promises, and how well the information determines it.
+  struct Step {
+    double gain, conditioning;
+  };
+
+  bool has_theta() const { return problem_.data().family == Family::negative_binomial; }
   Status iterate(const Settings& settings, Workers& workers);
+  Step newton_step(const Prior& prior, Workers& workers);
+  std::optional<Status> judge(Step step, double last_gain, const Settings& settings) const;
   bool line_search(const Prior& prior, Workers& workers);
   void finish(const Prior& prior, double gain);
   double penalty(const Prior& prior, std::span<const double> parameters);

@@ -85,6 +85,8 @@ def _as_series(column: Data) -> nw.Series[Any] | None:
     """None for what numpy can hold as it is."""
     if isinstance(column, list | tuple) or isinstance(getattr(column, "dtype", None), np.dtype):
         return None
+    if str(getattr(column, "type", "")).startswith(("int", "uint", "bool")):  # Arrow's
+        return None
     import narwhals.stable.v2 as nw
 
     if type(column).__name__ == "Categorical":  # pandas' bare array, as from `pandas.cut`

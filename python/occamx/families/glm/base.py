@@ -151,7 +151,7 @@ class GLM(BaseEstimator):
         if any(encoder.levels):
             dropped += compress(encoder.sources, (not group for group in encoder.groups))
         if dropped:
-            yield f"collinear: {_listing(dropped)} dropped, as constant or explained by earlier columns"
+            yield f"collinear: {_listing(dropped)} dropped, as constant or redundant"
         if self.separated_:
             unbounded = compress(encoder.names, self._coefficients.unbounded(self._sample.size))
             yield (

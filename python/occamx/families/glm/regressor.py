@@ -146,8 +146,8 @@ class GLMRegressor(RegressorMixin, GLM):
             return (f"theta {self.theta_:.4g}; the variance is mean + mean^2 / theta.",)
         return ()
 
-    def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        mean = self.predict(X)
+    def _predictive(self, X: Data, offset: Data = None) -> tuple[FloatArray, FloatArray]:
+        mean = self.predict(X, offset=offset)
         doubt = self._coefficients.predictor_variance(read_new_rows(X, self._encoder, self))
         best = self._coefficients.estimate
         if self._family == "gaussian":
