@@ -308,3 +308,11 @@ def test_interruptible():
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_plot_of_many_cycles_is_folded():
+    hours = np.arange(24 * 600)
+    y = np.sin(hours * np.pi / 12) + np.random.default_rng(0).normal(0, 0.1, len(hours))
+    grid, curve = ox.select_fourier(hours, y, period=24).plot().lines[1].get_data()
+    assert grid.max() < 24
+    assert curve == pytest.approx(np.sin(grid * np.pi / 12), abs=0.01)

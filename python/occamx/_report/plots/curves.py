@@ -11,6 +11,7 @@ def fit(
     mean: FloatArray,
     sd: FloatArray,
     label: str,
+    axis: str,
     ax: Axes | None,
 ) -> Axes:
     ax = get_axes(ax)
@@ -21,6 +22,6 @@ def fit(
     if span := y.max() - y.min():  # a wild fit must not flatten the data
         low, high = ax.get_ylim()
         ax.set_ylim(max(low, y.min() - span), min(high, y.max() + span))
-    ax.set(xlabel="x", ylabel="y")
+    ax.set(xlabel=axis, ylabel="y")
     ax.legend(frameon=False)
     return ax

@@ -14,12 +14,13 @@ from occamx._types import FloatArray
 from occamx.evidence.candidates import Candidate
 from occamx.evidence.comparison import Comparison
 from occamx.families.curves.decay import DecayingFourierFit
-from occamx.families.curves.fits import CONSTANT_MODEL
+from occamx.families.curves.fits import CONSTANT_MODEL, FourierFit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _POINTS_ON_CURVE = 600
+_MOST_CYCLES = 4  # more are folded onto one, or the drawn curve would blur and alias
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,9 +38,12 @@ class CurveComparison(Comparison):
         from occamx._report.plots import curves
 
         x, y = self._points
+        axis = "x"
+        if isinstance(self.model, FourierFit) and np.ptp(x) > _MOST_CYCLES * self.model.period:
+            x, axis = x % self.model.period, f"x modulo {self.model.period:g}"
         grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
         mean, sd = self.model.predict(grid, return_std=True)
-        return curves.fit(x, y, grid, mean, sd, self._label(self.best), ax)
+        return curves.fit(x, y, grid, mean, sd, self._label(self.best), axis, ax)
 
     def _fit_and_total(self, candidate: Candidate) -> tuple[float, float]:
         fit, total = super()._fit_and_total(candidate)
