@@ -12,7 +12,8 @@ namespace occamx::mixture {
 namespace {
 
 constexpr Index kMostRows = 250'000;
-/// The first grid has cells of one pooled standard deviation, and each next one is three times finer.
+/// The first grid has cells of one pooled standard deviation, and each next one is three times
+/// finer.
 constexpr int kGrids = 6;
 constexpr Index kFewestMembers = 8;
 /// In log-likelihood, about what the best of all the cells gains by chance.

@@ -31,6 +31,8 @@ constexpr double kNews = 0.5;
 
 /// Up to this many distinct rows, optima abound and passes are cheap, so every move is tried.
 constexpr Index kFewRows = 500;
+/// So few leave little choice of a pair to merge and a third to split, so every move is tried.
+constexpr Index kFewComponents = 3;
 /// Ambiguity a row, below which the clusters stand apart and further starts seldom do better.
 constexpr double kClearCut = 0.02;
 
@@ -109,6 +111,7 @@ class Search {
       if (entry.components == 1) return;
       if (entry.sound() && entry.fit.ambiguity < kClearCut * fitter_.total_weight()) return;
       try_random_starts(entry, options_.n_init);
+      if (entry.sound() && entry.components <= kFewComponents) try_moving_a_component(entry);
       if (entry.improved_in == round_) follow_promising_moves(entry);
     });
     if (fitter_.sample_is_complete()) return;
