@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import occamx as ox
@@ -145,6 +145,21 @@ def test_negative_binomial(rows, columns):
         OURS: lambda: ox.GLMRegressor("negative_binomial").fit(X, y),
         "statsmodels": with_statsmodels(sm.NegativeBinomial, X, y),
         "glum, told the true theta": with_glum(f"negative.binomial({1 / THETA})", X, y),
+    }
+
+
+@race(
+    "Gaussian, {rows:,} x {columns}",
+    {"scikit-learn": None, "statsmodels": None},
+    cases=[SMALL, LARGE],
+)
+def test_gaussian(rows, columns):
+    X, counts = simulate("poisson", rows, columns)
+    y, design = np.log1p(counts), sm.add_constant(X)
+    return {
+        OURS: lambda: ox.GLMRegressor().fit(X, y),
+        "scikit-learn": lambda: LinearRegression().fit(X, y),
+        "statsmodels": lambda: sm.OLS(y, design).fit().bse,
     }
 
 

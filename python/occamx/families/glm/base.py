@@ -19,6 +19,7 @@ from occamx.evidence.fits import Likelihood, Sample
 from occamx.evidence.result import Evidence
 from occamx.families.glm.coefficients import Coefficients
 from occamx.families.glm.fitting import estimate
+from occamx.families.glm.gaussian import Quadratic
 from occamx.families.glm.inputs import read_new_rows, read_offset, read_prior_scale
 from occamx.families.glm.prior import DEFAULT_SCALE
 from occamx.families.glm.problem import NO_OFFSET, NOTHING, Layout, Problem
@@ -52,7 +53,10 @@ class GLM(BaseEstimator):
     @property
     def evidence_(self) -> Evidence:
         """log p(y | X), under `prior_scale` or else the default prior."""
-        log_z, log_likelihood, converged = self._posterior
+        posterior = self._posterior
+        if isinstance(posterior, Quadratic):
+            posterior, _ = posterior.integrate()
+        log_z, log_likelihood, converged = posterior
         gaussian = self._coefficients.layout.family == "gaussian"
         return Evidence(
             log_z,
@@ -62,6 +66,10 @@ class GLM(BaseEstimator):
             sample=self._sample,
             flags=() if converged else ("did not converge: the posterior mode was not found",),
         )
+
+    @property
+    def log_evidence_(self) -> float:
+        return self.evidence_.log_z
 
     def summary(self) -> GLMSummary:
         """The table of coefficients with their errors, tests and 95% intervals."""
@@ -131,7 +139,6 @@ class GLM(BaseEstimator):
         self.coef_ = self._slopes_of(self._values)
         self.standard_errors_ = self._slopes_of(self._errors)
         self.log_likelihood_ = best.log_likelihood
-        self.log_evidence_ = self._posterior.log_z
         self.deviance_ = best.deviance
         dropped = layout.predictors * np.count_nonzero(best.aliased)
         self.n_parameters_ = int(layout.size - dropped + (layout.family == "gaussian"))

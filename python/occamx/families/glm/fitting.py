@@ -11,14 +11,8 @@ import numpy as np
 from occamx._native import core
 from occamx._types import BoolArray, FloatArray
 from occamx.families.glm.collinear import orthonormalise
-from occamx.families.glm.prior import (
-    DEFAULT_SCALE,
-    Posterior,
-    integrate_gaussian,
-    laplace,
-    make_prior,
-    normal_log_likelihood,
-)
+from occamx.families.glm.gaussian import Quadratic, normal_log_likelihood
+from occamx.families.glm.prior import DEFAULT_SCALE, Posterior, laplace, make_prior
 from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem
 
 _WELL_CONDITIONED = 1e-6
@@ -47,7 +41,7 @@ class Estimate:
 
 def estimate(
     problem: Problem, prior_scale: float | None, groups: Sequence[range]
-) -> tuple[Estimate, Posterior]:
+) -> tuple[Estimate, Posterior | Quadratic]:
     """Without `prior_scale`, the estimate has no prior and the evidence has the default one."""
     if problem.layout.family == "gaussian":
         return _estimate_gaussian(problem, prior_scale, groups)
@@ -113,30 +107,43 @@ def _poisson_limit(problem: Problem, fit: core.glm.Fit) -> Estimate | None:
 
 def _estimate_gaussian(
     problem: Problem, prior_scale: float | None, groups: Sequence[range]
-) -> tuple[Estimate, Posterior]:
+) -> tuple[Estimate, Posterior | Quadratic]:
     """Fit the standardised target, for which the prior is stated, and then restore its units."""
     standard, centre, scale = _standardise_target(problem)
     prior = make_prior(standard, prior_scale or DEFAULT_SCALE, groups)
+    log_jacobian = -standard.total_weight * math.log(scale)
+    posterior: Posterior | Quadratic
     if prior_scale is None:
         best = _maximise(standard)
         _estimate_sigma(standard, best, magnitude=np.abs(problem.y).max() / scale)
-        fit = _posterior_mode(standard, prior, best)
-        posterior, _ = integrate_gaussian(standard, prior, fit)
+        best.log_likelihood += log_jacobian
+        posterior = _quadratic(
+            standard, prior, _posterior_mode(standard, prior, best), log_jacobian
+        )
     else:
         fit = standard.solve(prior)
         best = _read(standard, fit, prior)
-        posterior, mode = integrate_gaussian(standard, prior, fit)
+        posterior, mode = _quadratic(standard, prior, fit, log_jacobian).integrate()
         best.coefficients, best.covariance, best.deviance, best.sigma = mode
         best.log_likelihood = posterior.log_likelihood
 
-    jacobian = -standard.total_weight * math.log(scale)
     best.coefficients[standard.layout.constants] += centre / scale
-    best.log_likelihood += jacobian
     best.deviance *= scale * scale
     best.sigma *= scale
     best.target_scale = scale
-    log_z, log_likelihood, converged = posterior
-    return best, Posterior(log_z + jacobian, log_likelihood + jacobian, converged)
+    return best, posterior
+
+
+def _quadratic(problem: Problem, prior: Prior, fit: core.glm.Fit, log_jacobian: float) -> Quadratic:
+    return Quadratic(
+        information=problem.model.information().reshape(prior.precision.shape),
+        precision=prior.precision,
+        coefficients=fit.parameters,
+        rss=-2 * fit.log_likelihood,
+        n=problem.total_weight,
+        log_jacobian=log_jacobian,
+        converged=fit.status == "converged",
+    )
 
 
 def _standardise_target(problem: Problem) -> tuple[Problem, float, float]:
