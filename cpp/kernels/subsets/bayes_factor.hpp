@@ -29,9 +29,22 @@ struct SlopePrior {
   /// "fixed", "hyper-g", "zellner-siow", "empirical-bayes", "bic" or "aic".
   static SlopePrior named(std::string_view name, double rows, double g);
 
-  /// For `size` slopes that leave the share `unexplained` = RSS / TSS. The Bayes factor falls as
-  /// either grows, and is convex in `unexplained`: the bounds on skipped models rest on both.
+  /// For `size` slopes that leave the share `unexplained` = RSS / TSS. The bounds on skipped
+  /// models rest on this: the Bayes factor falls as either grows, and the factor by which one more
+  /// slope cuts it rises towards 1 as either grows.
   Posterior posterior(double unexplained, double size) const;
+
+  /// For a generalised linear model whose slopes lower the deviance by `gain`. This is Laplace's
+  /// approximation, which is the limit of posterior() for many rows, with sigma^2 = 1.
+  Posterior posterior_from_deviance(double gain, double size) const;
+
+  /// Whether g follows the data. If not, every slope costs the same factor.
+  bool is_adaptive() const {
+    return kind == Kind::kHyperG || kind == Kind::kZellnerSiow || kind == Kind::kEmpiricalBayes;
+  }
+
+  /// With three rows or fewer the posterior of sigma^2 has no mean; its scale stands in.
+  double noise_divisor() const { return rows > 4 ? rows - 3 : 1; }
 };
 
 void posteriors(const SlopePrior& prior, std::span<const double> unexplained,

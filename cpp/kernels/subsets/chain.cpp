@@ -1,0 +1,173 @@
+#include "kernels/subsets/chain.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace occamx::subsets {
+namespace {
+
+constexpr std::size_t kPartners = 3;
+constexpr double kLeastCorrelation = 0.5;
+constexpr double kLeastGain = 1e-6;
+
+}  // namespace
+
+std::vector<TermPair> linked_pairs(Matrix<const double> gram, const Space& space) {
+  const std::vector<int> owners = space.owners();
+  std::vector<TermPair> pairs;
+  std::vector<std::pair<double, int>> partners;
+  const auto link = [&](int a, int b) { pairs.push_back({std::min(a, b), std::max(a, b)}); };
+  for (int column = space.kept(); column < space.columns(); ++column) {
+    partners.clear();
+    for (int other = space.kept(); other < space.columns(); ++other) {
+      const double strength = std::abs(gram(column, other));
+      if (strength > kLeastCorrelation && owners[other] != owners[column]) {
+        // Rounded, so that the last bits of the data do not decide between equals.
+        partners.emplace_back(-std::round(strength * 1e6), owners[other]);
+      }
+    }
+    const auto end = partners.begin() + std::min(kPartners, partners.size());
+    std::partial_sort(partners.begin(), end, partners.end());
+    for (auto partner = partners.begin(); partner != end; ++partner) {
+      link(owners[column], partner->second);
+    }
+    for (const int parent : space.parents[owners[column]]) link(owners[column], parent);
+  }
+  std::ranges::sort(pairs);
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  return pairs;
+}
+
+Schedule::Schedule(std::span<const TermPair> pairs, std::vector<int> periods,
+                   const std::vector<bool>& sticky)
+    : periods_(std::move(periods)) {
+  for (int term = 0; term < std::ssize(periods_); ++term) {
+    for (int round = term % periods_[term]; round < kCycle; round += periods_[term]) {
+      rounds_[round].terms.push_back(term);
+    }
+  }
+  for (const TermPair& pair : pairs) {
+    const bool is_needed = sticky[pair[0]] || sticky[pair[1]];
+    const int period = is_needed ? std::max(periods_[pair[0]], periods_[pair[1]]) : kCycle;
+    for (int round = pair[0] % period; round < kCycle; round += period) {
+      rounds_[round].pairs.push_back(pair);
+    }
+  }
+}
+
+Chain::Chain(const Family& family, const Space& space, Random random, Workers& workers)
+    : space_(space),
+      cursor_(family.cursor(space, workers)),
+      random_(random),
+      inside_(space.terms()),
+      size_(space.kept()),
+      has_heredity_(space.has_heredity()),
+      log_bayes_factor_(cursor_->peek({})) {}
+
+bool Chain::breaks_heredity(std::span<const int> flips) {
+  const auto is_inside = [&](int term) { return inside_[term] != 0; };
+  for (const int term : flips) inside_[term] ^= 1;
+  const bool broken = std::ranges::any_of(flips, [&](int term) {
+    return inside_[term] ? !std::ranges::all_of(space_.parents[term], is_inside)
+                         : std::ranges::any_of(space_.children[term], is_inside);
+  });
+  for (const int term : flips) inside_[term] ^= 1;
+  return broken;
+}
+
+inline double Chain::log_prior_ratio(std::span<const int> flips) {
+  const int count = static_cast<int>(model_.size());
+  int new_count = count, new_size = size_;
+  double change = -space_.log_count_prior[count];
+  for (const int term : flips) {
+    const int direction = 1 - 2 * inside_[term];
+    new_count += direction;
+    new_size += direction * space_.width(term);
+    change += direction * space_.log_odds[term];
+  }
+  if (new_size > space_.max_columns || (has_heredity_ && breaks_heredity(flips))) {
+    return kImpossible;
+  }
+  return change + space_.count_prior(new_count);
+}
+
+double Chain::log_ratio(std::span<const int> flips) {
+  cursor_->work += 5;
+  const double change = log_prior_ratio(flips);
+  if (change == kImpossible) return kImpossible;
+  proposed_ = cursor_->peek(flips);
+  return change + proposed_ - log_bayes_factor_;
+}
+
+void Chain::accept(std::span<const int> flips) {
+  cursor_->move(flips);
+  log_bayes_factor_ = proposed_;
+  for (const int term : flips) {
+    const auto place = std::ranges::lower_bound(model_, term);
+    inside_[term] ? model_.erase(place) : model_.insert(place, term);
+    size_ += inside_[term] ? -space_.width(term) : space_.width(term);
+    inside_[term] ^= 1;
+  }
+}
+
+void Chain::propose(std::span<const int> flips) {
+  if (random_.uniform() < std::exp(std::min(log_ratio(flips), 0.0))) accept(flips);
+}
+
+void Chain::scatter(int count) {
+  std::vector<int> terms(space_.terms());
+  std::iota(terms.begin(), terms.end(), 0);
+  for (int i = 0; i < space_.terms() && std::ssize(model_) < count; ++i) {
+    std::swap(terms[i], terms[i + random_.below(space_.terms() - i)]);
+    if (log_ratio({&terms[i], 1}) > kImpossible) accept({&terms[i], 1});
+  }
+}
+
+void Chain::climb() {
+  for (int step = 0; step < 4 * space_.terms(); ++step) {
+    int best = -1;
+    double gain = kLeastGain;
+    for (int term = 0; term < space_.terms(); ++term) {
+      const double ratio = log_ratio({&term, 1});
+      if (ratio > gain) best = term, gain = ratio;
+    }
+    if (best < 0) return;
+    log_ratio({&best, 1});
+    accept({&best, 1});
+  }
+}
+
+[[gnu::flatten]] void Chain::sweep(const Schedule& schedule, std::span<TermTally> tallies) {
+  const auto& [terms, pairs] = schedule.round(sweeps_++);
+  for (const int term : terms) {
+    const double log_odds = log_ratio({&term, 1});
+    const double lesser = std::exp(-std::abs(log_odds));
+    const double stay = (log_odds > 0 ? lesser : 1) / (1 + lesser);
+    // Metropolis mixes faster than Gibbs, but would flip an indifferent term in strict alternation.
+    const double change = (log_odds > 0 ? 1 : lesser) / (1 + 0.1 * lesser);
+    const double inside = inside_[term], direction = 1 - 2 * inside;
+    TermTally& tally = tallies[term];
+    tally.conditional += schedule.period(term) * (inside + direction * (1 - stay));
+    tally.drift += direction * change;
+    tally.turnover += change;
+    tally.inside += schedule.period(term) * inside;
+    if (random_.uniform() < change) accept({&term, 1});
+  }
+  // A swap is its own reverse, and so is entering or leaving together, which is tried less often.
+  for (const TermPair& pair : pairs) {
+    const bool is_swap = inside_[pair[0]] != inside_[pair[1]];
+    if (random_.bits() % 16 < (is_swap ? 12 : 3)) propose(pair);
+  }
+  cursor_->work += 3 * pairs.size();
+  // Swaps at random keep a chain moving where the model may not grow.
+  const bool is_full = std::ssize(model_) == space_.max_terms();
+  const int swaps = model_.empty() ? 0 : is_full ? space_.terms() : 1 + terms.size() / 32;
+  for (int attempt = 0; attempt < swaps; ++attempt) {
+    const TermPair pair{model_[random_.below(std::ssize(model_))],
+                        static_cast<int>(random_.below(space_.terms()))};
+    if (!inside_[pair[1]]) propose(pair);
+  }
+}
+
+}  // namespace occamx::subsets

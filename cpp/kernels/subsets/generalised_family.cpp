@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "kernels/glm/solver.hpp"
+#include "kernels/random.hpp"
+#include "kernels/subsets/family.hpp"
+
+namespace occamx::subsets {
+namespace {
+
+constexpr double kTolerance = 1e-9;
+constexpr std::size_t kMostRemembered = 1 << 18;
+
+double pass_work(double rows, double size) { return 500 + rows * (6 + size * (size + 6) / 16); }
+
+struct Regression {
+  glm::Problem problem;
+  SlopePrior prior;
+  double null_log_likelihood = 0, null_intercept = 0, null_variance = 0;
+};
+
+class GeneralisedFitter : public Fitter {
+ public:
+  GeneralisedFitter(const Regression& regression, Workers& workers)
+      : regression_(regression),
+        workers_(workers),
+        solver_(regression.problem),
+        last_slopes_(regression.problem.data().x.cols),
+        last_intercept_(regression.null_intercept) {}
+
+  double score(std::span<const int> columns) override {
+    columns_.assign(columns.begin(), columns.end());
+    start_.assign(1, last_intercept_);
+    for (const int column : columns) start_.push_back(last_slopes_[column]);
+    fit_ = &solver_.fit(columns_, {.start = start_, .tolerance = kTolerance}, workers_);
+    work += fit_->iterations * pass_work(regression_.problem.data().x.rows, columns.size());
+    if (fit_->status == glm::Status::singular) return kImpossible;
+    if (fit_->status == glm::Status::converged) remember_parameters();
+    const double gain = 2 * (fit_->log_likelihood - regression_.null_log_likelihood);
+    posterior_ = regression_.prior.posterior_from_deviance(
+        columns.empty() ? 0 : std::max(gain, 0.0), columns.size());
+    return posterior_.log_bayes_factor;
+  }
+
+  /// Shrinks the whole fit towards the constant model, then leaves the solver's working units.
+  void estimate(Estimate& out) override {
+    const Index size = std::ssize(columns_), width = size + 1;
+    std::vector<double> change = fit_->parameters;
+    change[0] -= regression_.null_intercept;
+    covariance_.resize(width * width);
+    solver_.covariance(covariance_, workers_);
+    to_data_units(change.data(), 1);
+    for (Index i = 0; i < width; ++i) to_data_units(&covariance_[i * width], 1);
+    for (Index i = 0; i < width; ++i) to_data_units(&covariance_[i], width);
+
+    out.columns.assign(1, static_cast<int>(last_slopes_.size()));
+    out.columns.insert(out.columns.end(), columns_.begin(), columns_.end());
+    out.separated = fit_->status != glm::Status::converged;
+    out.mean.resize(width);
+    out.second.resize(width * width);
+    const double shrinkage = posterior_.shrinkage;
+    for (Index i = 0; i < width; ++i) out.mean[i] = shrinkage * change[i];
+    out.mean[0] += regression_.null_intercept;
+    const double doubt = posterior_.shrinkage_squared - shrinkage * shrinkage;
+    for (Index i = 0; i < width; ++i) {
+      for (Index j = 0; j <= i; ++j) {
+        out.second[i * width + j] = shrinkage * covariance_[i * width + j] +
+                                    doubt * change[i] * change[j] + out.mean[i] * out.mean[j];
+      }
+    }
+    out.second[0] += (1 - shrinkage) * regression_.null_variance;
+  }
+
+ private:
+  /// A column that has left keeps its last slope, as a guess for its return.
+  void remember_parameters() {
+    last_intercept_ = fit_->parameters[0];
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      last_slopes_[columns_[i]] = fit_->parameters[i + 1];
+    }
+  }
+
+  void to_data_units(double* parameters, Index stride) const {
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const glm::ColumnUnits& units = regression_.problem.units()[columns_[i]];
+      parameters[0] -= (parameters[(i + 1) * stride] /= units.scale) * units.centre;
+    }
+  }
+
+  const Regression& regression_;
+  Workers& workers_;
+  glm::Solver solver_;
+  const glm::Fit* fit_ = nullptr;
+  Posterior posterior_{};
+  std::vector<Index> columns_;
+  std::vector<double> start_, covariance_, last_slopes_;
+  double last_intercept_;
+};
+
+/// Refits, but remembers the score of each model under the XOR of its terms' random keys.
+class GeneralisedCursor : public Cursor {
+ public:
+  GeneralisedCursor(const Regression& regression, const Space& space, Workers& workers)
+      : fitter_(regression, workers), space_(space), keys_(space.terms()) {
+    Random random(0, 0);
+    for (std::uint64_t& key : keys_) key = random.bits();
+  }
+
+  double peek(std::span<const int> flips) override {
+    work += 40;
+    std::uint64_t key = key_;
+    for (const int term : flips) key ^= keys_[term];
+    if (const auto known = scores_.find(key); known != scores_.end()) return known->second;
+    if (scores_.size() == kMostRemembered) scores_.clear();
+    trial_ = model_;
+    flip(flips, trial_);
+    space_.expand(trial_, columns_);
+    const double score = scores_[key] = fitter_.score(columns_);
+    work += std::exchange(fitter_.work, 0);
+    return score;
+  }
+
+  void move(std::span<const int> flips) override {
+    for (const int term : flips) key_ ^= keys_[term];
+    flip(flips, model_);
+  }
+
+ private:
+  static void flip(std::span<const int> flips, std::vector<int>& model) {
+    for (const int term : flips) {
+      if (std::erase(model, term) == 0) model.push_back(term);
+    }
+  }
+
+  GeneralisedFitter fitter_;
+  const Space& space_;
+  std::vector<std::uint64_t> keys_;
+  std::uint64_t key_ = 0;
+  std::vector<int> model_, trial_, columns_;
+  std::unordered_map<std::uint64_t, double> scores_;
+};
+
+class GeneralisedFamily : public Family {
+ public:
+  GeneralisedFamily(const glm::Data& data, const SlopePrior& prior, Workers& workers)
+      : regression_{glm::Problem(data, workers), prior} {
+    glm::Solver solver(regression_.problem);
+    const glm::Fit& constant = solver.fit({}, {}, workers);
+    regression_.null_log_likelihood = constant.log_likelihood;
+    regression_.null_intercept = constant.parameters[0];
+    solver.covariance({&regression_.null_variance, 1}, workers);
+  }
+
+  std::unique_ptr<Fitter> fitter(Workers& workers) const override {
+    return std::make_unique<GeneralisedFitter>(regression_, workers);
+  }
+
+  std::unique_ptr<Cursor> cursor(const Space& space, Workers& workers) const override {
+    return std::make_unique<GeneralisedCursor>(regression_, space, workers);
+  }
+
+  double fit_work(double size) const override {
+    return 4000 + 3 * pass_work(regression_.problem.data().x.rows, size);
+  }
+
+ private:
+  Regression regression_;
+};
+
+}  // namespace
+
+std::unique_ptr<Family> generalised_family(bool binomial, Matrix<const double> x,
+                                           std::span<const double> y,
+                                           std::span<const double> weights, const SlopePrior& prior,
+                                           Workers& workers) {
+  const glm::Data data{binomial ? glm::Family::binomial : glm::Family::poisson, x, y, weights};
+  return std::make_unique<GeneralisedFamily>(data, prior, workers);
+}
+
+}  // namespace occamx::subsets

@@ -1,0 +1,164 @@
+"""`select_subsets` inside a scikit-learn pipeline."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from occamx._convert import check_probability
+from occamx._types import BoolArray, Data, FloatArray, RandomState
+from occamx.families.glm.inputs import check_target, read_design, read_new_rows
+from occamx.subsets.predictor import Prediction
+from occamx.subsets.select import select_subsets
+
+
+class _SubsetEstimator(BaseEstimator):
+    def __init__(
+        self,
+        *,
+        family: str = "gaussian",
+        prior: str | float = "zellner-siow",
+        model_prior: Any = "beta-binomial",
+        keep: Any = (),
+        groups: Any = None,
+        heredity: Any = None,
+        max_size: int | None = None,
+        method: str = "auto",
+        tol: float = 1e-9,
+        budget: float | None = None,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.family = family
+        self.prior = prior
+        self.model_prior = model_prior
+        self.keep = keep
+        self.groups = groups
+        self.heredity = heredity
+        self.max_size = max_size
+        self.method = method
+        self.tol = tol
+        self.budget = budget
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Text and categorical columns of `X` become dummies. Weights are frequencies."""
+        check_target(y, self)
+        design, settings = read_design(X, intercept=True), self.get_params(deep=False)
+        settings.pop("threshold", None)
+        self.result_ = select_subsets(design, y, sample_weight=sample_weight, **settings)
+        self.inclusion_ = self.result_.inclusion
+        self.n_features_in_ = len(design.encoder.sources)
+        if design.encoder.named:
+            self.feature_names_in_ = np.array(design.encoder.sources, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.target_tags.positive_only = self.family == "poisson"
+        return tags
+
+
+class SubsetRegressor(RegressorMixin, _SubsetEstimator):
+    """Predicts with the average over all subsets. The arguments are those of `select_subsets`.
+
+    Attributes:
+        result_: What `select_subsets` returned.
+        inclusion_, coef_, coef_sd_, intercept_: From that result.
+        n_parameters_: The intercept and the posterior mean number of slopes, rounded.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 6))
+    >>> model = ox.SubsetRegressor().fit(X, 3 * X[:, 0] + rng.normal(size=200))
+    >>> model.coef_.round()[:2].tolist() == [3, 0]
+    True
+    """
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Text and categorical columns of `X` become dummies. Weights are frequencies."""
+        result = super().fit(X, y, sample_weight).result_
+        self.coef_, self.coef_sd_, self.intercept_ = result.coef, result.coef_sd, result.intercept
+        self.n_parameters_ = 1 + round(result.inclusion[result._problem.terms.owners].sum())
+        return self
+
+    def predict(self, X: Data, interval: float | None = None) -> FloatArray | Prediction:
+        """The mean response; with a level such as 0.95, (mean, lower, upper)."""
+        check_is_fitted(self)
+        predictor = self.result_._predictor
+        return predictor.predict(read_new_rows(X, predictor.encoder, self), interval)
+
+
+class SubsetSelector(SelectorMixin, _SubsetEstimator):
+    """Keeps the columns whose inclusion probability is above `threshold`, and those in `keep`.
+
+    The default gives the median-probability model. The other arguments are those of
+    `select_subsets`; use family="binomial" ahead of a classifier.
+
+    Attributes:
+        result_: What `select_subsets` returned.
+        inclusion_: From that result.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 6))
+    >>> ox.SubsetSelector().fit_transform(X, X[:, 0] + X[:, 4] + rng.normal(size=200)).shape
+    (200, 2)
+    """
+
+    def __init__(
+        self,
+        threshold: float = 0.5,
+        *,
+        family: str = "gaussian",
+        prior: str | float = "zellner-siow",
+        model_prior: Any = "beta-binomial",
+        keep: Any = (),
+        groups: Any = None,
+        heredity: Any = None,
+        max_size: int | None = None,
+        method: str = "auto",
+        tol: float = 1e-9,
+        budget: float | None = None,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            family=family,
+            prior=prior,
+            model_prior=model_prior,
+            keep=keep,
+            groups=groups,
+            heredity=heredity,
+            max_size=max_size,
+            method=method,
+            tol=tol,
+            budget=budget,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+        self.threshold = threshold
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Text and categorical columns of `X` stay or go whole. Weights are frequencies."""
+        check_probability(self.threshold, "threshold")
+        return super().fit(X, y, sample_weight)
+
+    def _get_support_mask(self) -> BoolArray:
+        check_is_fitted(self)
+        return np.asarray((self.inclusion_ > self.threshold) | (self.inclusion_ == 1))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

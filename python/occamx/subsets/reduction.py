@@ -1,0 +1,140 @@
+"""Checks the data, and reduces its rows to a small matrix that is free of units and offsets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from occamx._convert import as_counts, as_vector, as_weights
+from occamx._convert.design import Design, Encoder, as_design
+from occamx._convert.factors import as_factor
+from occamx._native import core
+from occamx._types import BoolArray, Data, FloatArray, IntArray
+
+MAX_COLUMNS = 20_000
+_MOST_ROTATED = 256  # wider tables go to BLAS as they are
+_EPSILON = float(np.finfo(np.float64).eps)
+_FINEST_FIT = 1e-24
+GRAM_PRECISION = 1e-13
+"""The least RSS / TSS that subtracting from a Gram matrix resolves."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that have weight. The arrays may share memory with the user's."""
+
+    x: FloatArray
+    y: FloatArray
+    weights: FloatArray
+    """Empty if all are 1."""
+    encoder: Encoder
+    classes: tuple[object, ...] | None
+
+    @cached_property
+    def count(self) -> float:
+        return float(self.weights.sum()) if self.weights.size else float(len(self.y))
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Each array has an entry for each column of the design, and a last one for the target."""
+
+    matrix: FloatArray
+    """Has the same inner products as the weighted columns (x - means) / lengths."""
+    means: FloatArray
+    lengths: FloatArray
+    constant: BoolArray
+    rows: float
+    max_columns: int
+    """The most slopes that leave the residual a degree of freedom."""
+    least_unexplained: float
+    """Any smaller RSS / TSS is an exact fit, as far as the rounding of the data can tell."""
+
+    def columns(self, order: IntArray) -> FloatArray:
+        """Some columns of the matrix, and the target."""
+        return self.matrix[:, np.append(order, -1)]
+
+
+def read_rows(X: Data, y: Data, sample_weight: Data, family: str) -> Rows:
+    design = X if isinstance(X, Design) else as_design(X, "X")
+    count, width = design.values.shape
+    if not design.encoder.sources:
+        raise ValueError("X has no columns")
+    if width > MAX_COLUMNS:
+        raise ValueError(f"X has {width:,} columns, but the limit is {MAX_COLUMNS:,}")
+    classes = None
+    if family == "binomial":
+        factor = as_factor(y, "y")
+        if len(classes := factor.levels) != 2:
+            raise ValueError(f"the binomial family needs 2 classes in y, but it has {len(classes)}")
+        y = factor.codes
+    target = (as_counts if family == "poisson" else as_vector)(y, "y", length=count)
+    x, weights = design.values, as_weights(sample_weight, count)
+    if weights is None:
+        weights = np.empty(0)
+    elif not (used := weights > 0).all():
+        x, target, weights = x[used], target[used], weights[used]
+    rows = Rows(x, target, weights, design.encoder, classes)
+    if not 3 - 1e-9 <= rows.count < 1e15:
+        raise ValueError(
+            f"sample_weight counts rows, so its sum must be from 3 to 1e15, but is {rows.count:g}"
+            if weights.size
+            else f"at least 3 rows are needed, but X has {count} sample(s)"
+        )
+    return rows
+
+
+def reduce_rows(rows: Rows, workers: core.Workers) -> Reduction:
+    lows, highs = np.column_stack(
+        [core.subsets.ranges(rows.x, workers), [rows.y.min(), rows.y.max()]]
+    )
+    centres, reaches = lows / 2 + highs / 2, highs / 2 - lows / 2
+    constant = reaches <= np.maximum(_EPSILON * np.abs(centres), 1e-300)
+    if constant[-1]:
+        raise ValueError(f"y is constant ({rows.y[0]:g}), so there is nothing to explain")
+    reaches[constant] = np.inf
+    if rows.x.shape[1] <= _MOST_ROTATED:
+        r = core.subsets.triangle(rows.x, rows.y, rows.weights, centres, reaches, workers)
+        shifts, matrix = r[0, 1:] / r[0, 0], r[1:, 1:]
+    else:
+        shifts, matrix = _centre(rows, centres, reaches)
+    reaches[constant] = 1
+    norms = np.where(constant, 1.0, np.sqrt(np.einsum("ij,ij->j", matrix, matrix)))
+    matrix /= norms
+    offsets = np.where(constant, 0, np.abs(centres) / reaches + 1) * np.sqrt(rows.count) / norms
+    return Reduction(
+        matrix=matrix,
+        means=centres + shifts * reaches,
+        lengths=norms * reaches,
+        constant=constant,
+        rows=rows.count,
+        max_columns=_max_columns(rows),
+        least_unexplained=min(
+            max((2 * _EPSILON * offsets.max()) ** 2, _FINEST_FIT), GRAM_PRECISION
+        ),
+    )
+
+
+def _max_columns(rows: Rows) -> int:
+    """Where columns outnumber the distinct rows, repeats do not stop them from fitting anything."""
+    most, width = int(rows.count * (1 + 1e-12)) - 2, rows.x.shape[1]
+    if len(set(rows.y[: 2 * width + 2].tolist())) > min(width, most + 1):
+        return most
+    for head in (4 * width, len(rows.y)):
+        table = np.ascontiguousarray(np.column_stack([rows.x[:head], rows.y[:head]]))
+        if (distinct := len(np.unique(table.view(f"V{8 * width + 8}")))) > width:
+            return most
+    return min(most, max(distinct - 2, 1))
+
+
+def _centre(rows: Rows, centres: FloatArray, reaches: FloatArray) -> tuple[FloatArray, FloatArray]:
+    matrix = np.column_stack([rows.x, rows.y])
+    matrix -= centres
+    matrix /= reaches
+    shifts = np.average(matrix, axis=0, weights=rows.weights if rows.weights.size else None)
+    matrix -= shifts
+    if rows.weights.size:
+        matrix *= np.sqrt(rows.weights)[:, np.newaxis]
+    return shifts, matrix
