@@ -19,9 +19,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from occamx.evidence.bridge_sampling import bridge
     from occamx.evidence.comparing import compare
     from occamx.evidence.comparison import Comparison
+    from occamx.evidence.curves import compare_curves
     from occamx.evidence.exact import bernoulli, categorical, linear, poisson
+    from occamx.evidence.integration import integrate
+    from occamx.evidence.laplace_approximation import laplace
     from occamx.evidence.result import Evidence
 else:
     __getattr__, __dir__ = lazy_exports(

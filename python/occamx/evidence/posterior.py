@@ -1,0 +1,64 @@
+"""A likelihood together with its prior."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from occamx._types import FloatArray
+from occamx.evidence.calls import LogDensity
+from occamx.evidence.peaks import Peak, climb
+from occamx.evidence.priors import Prior, log_normal_density
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Unnormalised. Every method takes rows; `z` is where the prior is a standard normal."""
+
+    likelihood: LogDensity
+    prior: Prior
+
+    def factors(self, z: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The log-likelihoods, and the corrections of `Prior.place`."""
+        points, corrections = self.prior.place(z)
+        return self.likelihood.where(corrections > -math.inf, points), corrections
+
+    def of_z(self, z: FloatArray) -> Any:
+        return np.add(*self.factors(z)) + log_normal_density(z).sum(axis=1)
+
+    def of_parameters(self, points: FloatArray) -> Any:
+        logs = self.log_prior(points)
+        return logs + self.likelihood.where(logs > -math.inf, points)
+
+    def log_prior(self, points: FloatArray) -> Any:
+        return self.prior.log_densities(points).sum(axis=1)
+
+    def find_mode(self, z: FloatArray, axes: FloatArray, max_calls: float = math.inf) -> Mode:
+        """Of the parameters' own density. The search runs in z, so it can end on a bound."""
+
+        def objective(rows: FloatArray) -> Any:
+            points, corrections = self.prior.place(rows)
+            logs = self.log_prior(points)
+            logs[(corrections == -math.inf) | (logs == math.inf)] = -math.inf
+            return logs + self.likelihood.where(logs > -math.inf, points)
+
+        peak = climb(objective, z, axes, max_calls=max_calls)
+        point = self.prior.place(peak.point[None])[0]
+        return Mode(point[0], peak.height - float(self.log_prior(point)[0]), peak)
+
+    def nothing_finite(self) -> ValueError:
+        return ValueError(
+            f"{self.likelihood.label} is -inf at all {self.likelihood.n_calls:,} points drawn from "
+            "the prior: check it, or narrow the prior to where the likelihood is above zero"
+        )
+
+
+@dataclass(frozen=True)
+class Mode:
+    parameters: FloatArray
+    log_likelihood: float
+    peak: Peak
+    """Its place and shape in z."""
