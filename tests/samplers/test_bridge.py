@@ -93,8 +93,14 @@ def test_chains_that_disagree_are_flagged_down_to_the_bayes_factor():
 
 
 def test_draws_of_another_density_are_flagged():
+    with pytest.warns(ox.OccamWarning, match="do not follow log_posterior"):
+        bridge(DRAWS, lambda x: standard(x - 1))
+
+
+def test_a_gaussian_that_hardly_overlaps_is_flagged():
+    modes = np.where(np.random.default_rng(1).random((2, 300, 1)) < 0.5, -1e6, 1e6)
     with pytest.warns(ox.OccamWarning, match="too few draws overlap"):
-        bridge(DRAWS, lambda x: standard(x - 8))
+        bridge(DRAWS[..., :1] + modes, lambda x: standard(np.abs(x) - 1e6))
 
 
 @pytest.mark.parametrize(

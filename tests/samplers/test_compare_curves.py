@@ -55,7 +55,10 @@ def test_a_line_against_its_closed_forms():
 
     design, new = np.column_stack([np.ones(8), X]) / sigmas[:, None], np.array([[1, 2], [1, 20]])
     covariance = np.linalg.inv(design.T @ design + np.eye(2) / 100)
-    mean, sd = new @ covariance @ design.T @ (Y / sigmas), np.sqrt(np.diag(new @ covariance @ new.T))
+    mean, sd = (
+        new @ covariance @ design.T @ (Y / sigmas),
+        np.sqrt(np.diag(new @ covariance @ new.T)),
+    )
     copy = pickle.loads(pickle.dumps(result))
     predicted, spread = copy.predict([2, 20], return_std=True)
     assert (abs(predicted - mean) < 0.1 * sd).all()

@@ -54,7 +54,9 @@ HARD = {
     "deep by a prior's bound": lambda: integrals.normal_under(stats.gamma(3), 1e-6, 1e-8),
     "newer scipy class": lambda: integrals.normal_under(stats.Normal(mu=1, sigma=2), 0, 1),
     "mass on a bound": lambda: Integral(
-        lambda p: 10 * np.log(p), {"p": stats.beta(0.1, 0.1)}, np.log(stats.beta(0.1, 0.1).moment(10))
+        lambda p: 10 * np.log(p),
+        {"p": stats.beta(0.1, 0.1)},
+        np.log(stats.beta(0.1, 0.1).moment(10)),
     ),
     "no heads": lambda: Integral(lambda p: 10 * np.log1p(-p), {"p": stats.uniform()}, -2.397895),
     "mostly impossible": lambda: Integral(step(0, -np.inf), SQUARE, -2.302585),
@@ -275,7 +277,7 @@ def test_dask_gets_the_data_once_and_survives_a_lost_worker(tmp_path):
             return log_normal(self.y, x).sum(axis=1)
 
     integral = Integral(Data(), {"mean": stats.norm(0, 30)}, 0)
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
         distributed.Client(cluster),

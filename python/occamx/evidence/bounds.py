@@ -27,7 +27,8 @@ class Bounds:
         pairs = _pairs(bounds, names)
         self._names = names
         self._lower, self._upper = np.transpose(list(map(_check_pair, pairs, names)))
-        self._bounded = np.flatnonzero(np.isfinite(self._lower) | np.isfinite(self._upper))
+        bounded = np.isfinite(self._lower) | np.isfinite(self._upper)
+        self._bounded: list[int] = np.flatnonzero(bounded).tolist()
 
     def remove(self, points: FloatArray) -> FloatArray:
         """Refuses a point on or beyond a bound."""

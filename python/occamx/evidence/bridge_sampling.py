@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,8 +76,8 @@ def bridge(
 
     both = np.concatenate([held_free, proposed_free])
     ratios = heights + limits.log_jacobians(both) - gaussian.log_densities(both)
-    log_z, error = _solve(ratios[: len(held)].reshape(count, -1), ratios[len(held) :])
-    flags = _doubts(error, split_r_hats(free), chains.names)
+    log_z, error, agree = _solve(ratios[: len(held)].reshape(count, -1), ratios[len(held) :])
+    flags = _doubts(error, agree, split_r_hats(free), chains.names)
     warn(*flags)
     return Evidence(
         log_z,
@@ -99,7 +99,7 @@ class _Gaussian:
     """The Cholesky factor of the correlations."""
 
     @classmethod
-    def fit(cls, points: FloatArray, names: Sequence[str]) -> _Gaussian:
+    def fit(cls, points: FloatArray, names: tuple[str, ...]) -> _Gaussian:
         if not (varies := (points != points[0]).any(axis=0)).all():
             raise ValueError(f"the draws of {names[varies.argmin()]!r} do not vary")
         mean, scales = points.mean(axis=0), points.std(axis=0)
@@ -131,30 +131,41 @@ def _evaluate(density: LogDensity, points: FloatArray, bar: ProgressBar) -> Floa
     return heights
 
 
-def _solve(drawn: FloatArray, proposed: FloatArray) -> tuple[float, float]:
-    """log Z and its error, from log(posterior / Gaussian) at the chains and at the proposals.
+def _solve(drawn: FloatArray, proposed: FloatArray) -> tuple[float, float, bool]:
+    """log Z, its error, and whether the chains agree with the density.
 
-    The optimal bridge balances two averages, which is solved by iteration.
+    The arguments are log(posterior / Gaussian) at the chains and at the proposals. The optimal
+    bridge is a logistic regression that tells the two apart, with log Z as its intercept.
     """
     log_z = float(np.median(drawn))
     if proposed.max() == -math.inf:
-        return log_z, math.inf
-    # Correlated draws count for less, which shifts the bridge towards the proposals.
+        return log_z, math.inf, True
     spread = variance_of_mean(drawn)
-    odds = max(drawn.var() / spread if spread else drawn.size, 1) / len(proposed)
+    effective = max(drawn.var() / spread if spread else drawn.size, 1)
+    odds = effective / len(proposed)
     for _ in range(_MAX_STEPS):
-        from_chains = 1 / (1 + odds * np.exp((drawn - log_z).clip(-300, 300)))
-        from_proposals = 1 / (odds + np.exp((log_z - proposed).clip(-300, 300)))
-        step = math.log(from_proposals.mean() / from_chains.mean())
+        # The chance that each point is taken for one of the other kind.
+        for_chains = 1 / (1 + odds * np.exp((drawn - log_z).clip(-300, 300)))
+        for_proposals = odds / (odds + np.exp((log_z - proposed).clip(-300, 300)))
+        mistakes = effective * for_chains.mean()
+        step = math.log(for_proposals.sum() / mistakes)
         log_z += step
         if abs(step) < 1e-9 + 1e-15 * abs(log_z):
-            variance = variance_of_mean(from_chains / from_chains.mean())
-            variance += (from_proposals / from_proposals.mean()).var() / len(proposed)
-            return log_z, math.sqrt(variance)
-    return log_z, math.inf
+            break
+    else:
+        return log_z, math.inf, True
+    variance = variance_of_mean(for_chains / for_chains.mean())
+    variance += (for_proposals / for_proposals.mean()).var() / len(proposed)
+    # If the draws are of this density, the regression makes as many mistakes as it expects to.
+    expected = effective * np.mean(for_chains * (1 - for_chains))
+    expected += np.sum(for_proposals * (1 - for_proposals))
+    agree = mistakes < 1.05 * expected + 3 * math.sqrt(expected) + 1
+    return log_z, math.sqrt(variance) if expected > 1 else math.inf, bool(agree)
 
 
-def _doubts(error: float, r_hats: FloatArray, names: Sequence[str]) -> tuple[str, ...]:
+def _doubts(
+    error: float, agree: bool, r_hats: FloatArray, names: tuple[str, ...]
+) -> tuple[str, ...]:
     problems = []
     if r_hats.max() > _TOLERABLE_R_HAT:
         problems.append(
@@ -162,8 +173,7 @@ def _doubts(error: float, r_hats: FloatArray, names: Sequence[str]) -> tuple[str
             f"{r_hats.max():.2f}); sample for longer"
         )
     if error > _TOLERABLE_ERROR:
-        problems.append(
-            "too few draws overlap the fitted Gaussian; give more draws or their bounds, and check "
-            "that log_posterior is the density that they came from"
-        )
+        problems.append("too few draws overlap the fitted Gaussian; give more, or their bounds")
+    if not agree:
+        problems.append("the draws do not follow log_posterior; check it, and their order")
     return tuple(f"did not converge: {problem}" for problem in problems)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
+from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 
 from occamx._runtime import thread_count
@@ -23,7 +24,7 @@ _received: dict[str, _Function] = {}
 
 
 class LogDensity:
-    """Evaluates rows of points, counts them, and turns every failure into an error with its point."""
+    """Evaluates and counts rows of points. Every failure becomes an error that shows its point."""
 
     def __init__(
         self,
@@ -43,7 +44,7 @@ class LogDensity:
         self._function = _Function(function, label, tuple(names), vectorized)
         self._n_workers = effective_n_jobs(n_jobs)
         self._token = uuid.uuid4().hex
-        self._payload: NDArray[np.uint8] | None = None
+        self._payload: Any = None
 
     def __call__(self, points: FloatArray) -> FloatArray:
         self.n_calls += len(points)
@@ -51,7 +52,8 @@ class LogDensity:
         share = unit * -(-len(points) // (unit * self._n_workers))
         if share >= len(points):
             return self._function(points)
-        return self._spread([points[row : row + share] for row in range(0, len(points), share)])
+        starts = range(0, len(points), share)
+        return self._spread([points[row : row + share].tobytes() for row in starts])
 
     def where(self, possible: BoolArray, points: FloatArray) -> FloatArray:
         """The other points get -inf without a call."""
@@ -65,12 +67,15 @@ class LogDensity:
     def describe(self, point: FloatArray) -> str:
         return self._function.describe(point)
 
-    def _spread(self, parts: list[FloatArray]) -> FloatArray:
-        """The function goes along with the first parts, and again only to a worker that lacks it."""
+    def _spread(self, parts: list[bytes]) -> FloatArray:
+        """The function goes with the first parts, and again only to a worker that lacks it.
+
+        All travels as bytes: Dask scatters arrays, and those are lost if their worker dies.
+        """
         results: list[FloatArray | None] = [None] * len(parts)
         parallel = Parallel(self._n_workers, batch_size=1)
         if self._payload is None:
-            self._payload = np.frombuffer(pickle.dumps(portable(self._function)), np.uint8)
+            self._payload = _shipped(pickle.dumps(portable(self._function)))
         else:
             results = parallel(delayed(_evaluate)(self._token, None, part) for part in parts)
         if missed := [index for index, result in enumerate(results) if result is None]:
@@ -85,14 +90,20 @@ def portable(function: Callable[..., Any]) -> Any:
     return wrap_non_picklable_objects(function, keep_wrapper=False)
 
 
-def _evaluate(token: str, payload: NDArray[np.uint8] | None, points: FloatArray) -> Any:
+def _shipped(payload: bytes) -> Any:
+    """Under Dask, a handle to one copy on the cluster, which is made again if its worker dies."""
+    client = getattr(get_active_backend()[0], "client", None)
+    return payload if client is None else client.submit(bytes, payload, pure=False)
+
+
+def _evaluate(token: str, payload: bytes | None, part: bytes) -> Any:
     function = _received.get(token)
     if function is None:
         if payload is None:
             return None
         _received.clear()
-        function = _received[token] = pickle.loads(payload.data)
-    return function(points)
+        function = _received[token] = pickle.loads(payload)
+    return function(np.frombuffer(part).reshape(-1, len(function.names)))
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ class CurveComparison(Comparison):
             raise ValueError("curves can be drawn only against an x of one column")
         grid = np.linspace(self._x.min(), self._x.max(), 200)
         curves = [
-            (c.name, c.probability, c.model.predict(grid), *c.model.band(grid))
+            (c.name, c.probability, c.model.predict(grid), c.model.band(grid))
             for c in self._ranked()[:_CURVES_DRAWN]
         ]
         return evidence.curves_with_bands(self._x, self._y, grid, curves, ax)

@@ -145,7 +145,7 @@ def _axes_of(z: FloatArray) -> FloatArray:
 
 
 def _log_unseen_mass(posterior: Posterior, mode: Mode, highest_draw: float) -> float:
-    """Of a spike on top of a broad peak, which the climb to the mode finds and sampling can miss."""
+    """Of a spike on a broad peak, which sampling can miss but the climb to the mode finds."""
     peak: Peak = mode.peak
     if not peak.round or peak.height - highest_draw < len(peak.point) / 2 + 1:
         return -math.inf
