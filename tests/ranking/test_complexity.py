@@ -73,6 +73,8 @@ def disguised(model):
             4,
         ),
         (ensemble.StackingRegressor([("a", Ridge()), ("b", Ridge())], Ridge(), cv=2), Y, 13),
+        (ox.SubsetRegressor(), Y, 3),
+        (make_pipeline(ox.SubsetSelector(), Ridge()), Y, 2 + 3),
         (GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=2), Y, 5),
     ],
 )
