@@ -96,11 +96,13 @@ def _shipped(payload: bytes) -> Any:
     return payload if client is None else client.submit(bytes, payload, pure=False)
 
 
-def _evaluate(token: str, payload: bytes | None, part: bytes) -> Any:
+def _evaluate(token: str, payload: Any, part: bytes) -> Any:
     function = _received.get(token)
     if function is None:
         if payload is None:
             return None
+        if not isinstance(payload, bytes):  # left with one worker, joblib runs jobs in process
+            payload = payload.result()
         _received.clear()
         function = _received[token] = pickle.loads(payload)
     return function(np.frombuffer(part).reshape(-1, len(function.names)))
