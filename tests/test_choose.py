@@ -1,9 +1,11 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import occamx as ox
-from occamx.impute.choice import _hide
+from occamx.impute.hiding import Hider
 from tests.support import check_result, containers
 
 
@@ -27,12 +29,16 @@ def test_finds_the_structure(family, rate):
     assert ox.impute.choose(with_gaps(truths()[family], rate)).best.startswith(family)
 
 
+@pytest.mark.parametrize("rate", [0.1, 0.6])
 @pytest.mark.parametrize("family", ["mean", "ring", "knn"])
-def test_the_score_foretells_the_models_error(family):
+def test_the_score_foretells_the_models_error(family, rate):
     truth = truths(2000)[family]
-    X = pd.DataFrame(with_gaps(truth), columns=list("abcd"))
+    X = pd.DataFrame(with_gaps(truth, rate), columns=list("abcd"))
     ranking = ox.impute.choose(X)
-    filled = ranking.model.set_output(transform="pandas").transform(X)
+    assert ranking.best.startswith(family)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "no donor")  # for the rows that are all gaps
+        filled = ranking.model.set_output(transform="pandas").transform(X)
     assert list(filled) == list("abcd")
     errors = ((filled - truth) / truth.std(axis=0)).to_numpy()[X.isna()]
     assert -ranking[ranking.best].score == pytest.approx(np.mean(errors**2), rel=0.25)
@@ -50,12 +56,20 @@ def test_long_gaps_defeat_the_ring():
     assert ox.impute.choose(outages).best.startswith("knn")
 
 
+def test_twins_that_are_missing_together_cannot_fill_each_other():
+    X = with_gaps(truths(1000)["mean"][:, [0, 0, 1, 2]], 0.4)
+    X[np.isnan(X[:, :2]).any(axis=1), :2] = np.nan
+    assert ox.impute.choose(X).best == "mean"
+
+
 def test_hidden_cells_are_observed_and_follow_the_pattern():
     missing = np.zeros((300, 3), dtype=bool)
     missing[::7, :2] = True
-    trials = list(_hide(missing, missing, range(30, 60), np.random.default_rng(0)))
+    trials = list(Hider(missing, np.random.default_rng(0)).trials(range(30, 60)))
     assert trials
-    for hidden in trials:
+    assert sum(trial.weights.sum() for trial in trials) == pytest.approx(1)
+    for hidden, scored, _ in trials:
+        assert not (scored & ~hidden).any()
         assert not (hidden & missing).any()
         assert (hidden[:, 0] == hidden[:, 1]).all()
         assert hidden[30:60, :2].sum() == hidden.sum() > 0

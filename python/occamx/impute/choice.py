@@ -1,6 +1,6 @@
 """Choose an imputer by hiding observed cells and scoring how well each gets them back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -13,16 +13,13 @@ from occamx._types import BoolArray, Data, FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.impute.columnwise import MeanImputer, RingImputer
 from occamx.impute.donors import Donors, column_spreads, weighted_mean
+from occamx.impute.hiding import Hider
 from occamx.impute.knn import KNNImputer
 from occamx.impute.positional import ring
 from occamx.ranking import Ranking, rank_scores
 from occamx.ranking.scores import check_margin
 
 _FOLDS = 10
-_ENOUGH_CELLS = 100
-_MAX_TRIALS = 10
-_MAX_SCORED_CELLS = 1000
-_RATE_WITHOUT_GAPS = 0.1
 
 
 @dataclass(frozen=True)
@@ -139,45 +136,14 @@ def _fold_scores(
     """Each candidate's score, for each stretch of rows in which cells could be hidden."""
     # Standard units change no fill, and keep large offsets out of the errors.
     values = np.ascontiguousarray((values - np.fmin.reduce(values)) / column_spreads(values))
-    missing = np.isnan(values)
-    pattern = missing if missing.any() else rng.random(values.shape) < _RATE_WITHOUT_GAPS
-    scores = []
+    hider, scores = Hider(np.isnan(values), rng), []
     edges = np.unique(np.linspace(0, len(values), _FOLDS + 1).astype(int))
     for start, stop in pairwise(edges):
         bar(start / len(values))
-        errors = []
-        for hidden in _hide(missing, pattern, range(start, stop), rng):
-            scored = _thinned(hidden, rng)
+        errors, weights = [], []
+        for hidden, scored, weight in hider.trials(range(start, stop)):
             errors.append(imputers.fills(np.where(hidden, np.nan, values), scored) - values[scored])
+            weights.append(weight)
         if errors:
-            scores.append(-np.square(np.hstack(errors)).mean(axis=1))
+            scores.append(-np.average(np.hstack(errors) ** 2, axis=1, weights=np.hstack(weights)))
     return scores
-
-
-def _hide(
-    missing: BoolArray, pattern: BoolArray, fold: range, rng: np.random.Generator
-) -> Iterator[BoolArray]:
-    """Sets of observed cells to hide, each a stretch of the pattern moved onto the fold's rows.
-
-    They are hidden in turn: together they would leave the data gappier than they are.
-    """
-    gappy_rows, count = np.flatnonzero(pattern.any(axis=1)), 0
-    observed = len(missing) - np.count_nonzero(missing, axis=0)
-    for _ in range(_MAX_TRIALS if len(gappy_rows) else 0):
-        first = rng.choice(gappy_rows) - rng.integers(len(fold))
-        moved = pattern.take(np.arange(first, first + len(fold)), axis=0, mode="wrap")
-        moved &= ~missing[fold.start : fold.stop]
-        moved &= np.count_nonzero(moved, axis=0) < observed  # every column keeps a value
-        if moved.any():
-            yield np.pad(moved, ((fold.start, len(missing) - fold.stop), (0, 0)))
-        count += int(np.count_nonzero(moved))
-        if count >= _ENOUGH_CELLS:
-            return
-
-
-def _thinned(hidden: BoolArray, rng: np.random.Generator) -> BoolArray:
-    """Scoring only a sample of the hidden cells keeps the time linear in the rows."""
-    cells = np.flatnonzero(hidden)
-    scored = np.zeros(hidden.shape, dtype=bool)
-    scored.flat[rng.choice(cells, min(len(cells), _MAX_SCORED_CELLS), replace=False)] = True
-    return scored

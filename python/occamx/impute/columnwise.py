@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert import as_table
@@ -23,6 +24,11 @@ class _ColumnImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if table.named:
             self.feature_names_in_ = np.array(table.names, dtype=object)
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _read(self, X: Data) -> NDArray[Any]:
         check_is_fitted(self)

@@ -1,0 +1,103 @@
+"""Which observed cells to hide, so that they are as hard to fill as the real gaps."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from occamx._types import BoolArray, FloatArray, IntArray
+
+_ENOUGH_CELLS = 100
+_MAX_STRETCHES = 10
+_SCORED_CELLS = 1000
+_RATE_WITHOUT_GAPS = 0.1
+_SPARSE_SHARE = 0.15
+_STEPS_PER_LOG = 3
+
+
+class Trial(NamedTuple):
+    """Both masks have the shape of the table."""
+
+    hidden: BoolArray
+    scored: BoolArray
+    weights: FloatArray
+    """One for each scored cell, row by row."""
+
+
+class Hider:
+    """Copies stretches of a table's gaps onto other rows.
+
+    The copies fall among the gaps that are already there, and would overstate every error. So each
+    is also hidden sparsely, and cells are weighted until their settings match the real gaps'.
+    """
+
+    def __init__(self, missing: BoolArray, rng: np.random.Generator) -> None:
+        self._missing, self._rng = missing, rng
+        pattern = missing if missing.any() else rng.random(missing.shape) < _RATE_WITHOUT_GAPS
+        self._pattern = pattern
+        self._gappy_rows = np.flatnonzero(pattern.any(axis=1))
+        self._observed = len(missing) - np.count_nonzero(missing, axis=0)
+        self._real, self._real_counts = np.unique(_settings(pattern, pattern), return_counts=True)
+        twins: dict[bytes, int] = {}
+        self._twins = [twins.setdefault(column.tobytes(), len(twins)) for column in pattern.T]
+
+    def trials(self, fold: range) -> Iterator[Trial]:
+        """Sets of cells to hide in turn within the fold's rows."""
+        masks = [mask for mask in self._masks(fold) if mask.any()]
+        if not masks:
+            return
+        weights = self._weights(masks)
+        # Scoring only a sample of the hidden cells keeps the time linear in the rows.
+        chances = np.minimum(1, weights * _SCORED_CELLS)
+        drawn = self._rng.random(len(weights)) < chances
+        ends = np.cumsum([0, *map(np.count_nonzero, masks)])
+        for hidden, cells in zip(masks, map(slice, ends, ends[1:]), strict=True):
+            if (kept := drawn[cells]).any():
+                scored = hidden.copy()
+                scored[hidden] = kept
+                yield Trial(hidden, scored, weights[cells][kept] / chances[cells][kept])
+
+    def _masks(self, fold: range) -> Iterator[BoolArray]:
+        count, margins = 0, ((fold.start, len(self._missing) - fold.stop), (0, 0))
+        for _ in range(_MAX_STRETCHES if len(self._gappy_rows) else 0):
+            first = self._rng.choice(self._gappy_rows) - self._rng.integers(len(fold))
+            moved = self._pattern.take(np.arange(first, first + len(fold)), axis=0, mode="wrap")
+            moved &= ~self._missing[fold.start : fold.stop]
+            moved &= np.count_nonzero(moved, axis=0) < self._observed  # every column keeps a value
+            yield np.pad(moved, margins)
+            # Columns that are always missing together are always hidden together.
+            sparse = self._rng.random(moved.shape)[:, self._twins] < _SPARSE_SHARE
+            yield np.pad(moved & sparse, margins)
+            count += int(np.count_nonzero(moved))
+            if count >= _ENOUGH_CELLS:
+                return
+
+    def _weights(self, masks: list[BoolArray]) -> FloatArray:
+        """Each real gap gives its share to the hidden cells whose setting is nearest to its own."""
+        settings = np.concatenate([_settings(self._missing | mask, mask) for mask in masks])
+        kinds, kind = np.unique(settings, return_inverse=True)
+        nearest = np.abs(self._real[:, np.newaxis] - kinds).argmin(axis=1)
+        shares = np.bincount(nearest, self._real_counts, len(kinds)) / self._real_counts.sum()
+        # A copied gap is the less likely to land on a value, the fewer its column has.
+        columns: IntArray = np.concatenate([np.nonzero(mask)[1] for mask in masks])
+        rarity = 1 / self._observed[columns]
+        weights: FloatArray = rarity * (shares / np.bincount(kind, rarity))[kind]
+        return weights
+
+
+def _settings(gaps: BoolArray, cells: BoolArray) -> NDArray[np.complex128]:
+    """How deep each of `cells` lies in its column's run of gaps, and how much of its row is gone.
+
+    The two make a point in the complex plane, rounded on a log scale so that like cells coincide.
+    """
+    rows, columns = np.nonzero(cells)
+    height, width = gaps.shape
+    known = np.flatnonzero(~np.pad(gaps.T, ((0, 0), (1, 1))))  # with a stop at each column's ends
+    places = columns * (height + 2) + rows + 1
+    after = np.searchsorted(known, places)
+    depth = 1 / (1 / (places - known[after - 1]) + 1 / (known[after] - places))
+    gone = np.count_nonzero(gaps, axis=1)[rows]
+    odds = gone / (width - gone + 1)
+    points: NDArray[np.complex128] = np.round(_STEPS_PER_LOG * (np.log(depth) + 1j * np.log(odds)))
+    return points
