@@ -336,3 +336,18 @@ def test_ctrl_c():
 def test_progress(capsys):
     fill(gappy(12_000, 10), progress=True, n_jobs=1)
     assert "imputing" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([1990, 2000, 2020], "expected 2010, found 2020"),
+        ([2000, 1990, 2010], "expected 1990, found 2000"),
+        ([1990, 2000], "expected 2010, found none"),
+    ],
+)
+def test_changed_labels_are_named_when_they_are_numbers(labels, message):
+    imputer = ox.impute.KNNImputer().fit(pd.DataFrame(np.eye(3), columns=[1990, 2000, 2010]))
+    assert imputer.transform(np.eye(3)).shape == (3, 3)
+    with pytest.raises(ValueError, match=message):
+        imputer.transform(pd.DataFrame(np.eye(len(labels)), columns=labels))

@@ -1,6 +1,7 @@
 """Fill each missing cell from the most similar rows, behind scikit-learn's interface."""
 
 from collections.abc import Callable
+from itertools import zip_longest
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -26,6 +27,7 @@ from occamx.impute.donors import (
 
 _STRATEGIES = {"mean": weighted_mean, "median": weighted_median}
 _NAMED_COLUMNS = 5
+_CELLS_THAT_REPAY_A_SCREEN = 10_000
 
 
 class _Fills(NamedTuple):
@@ -104,16 +106,14 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._check_parameters()
         table = _read(X)
         if (table.names, table.named) != self._columns:
-            validate_data(self, X, reset=False, skip_check_array=True)
+            self._check_columns(X, table)
         return self._assemble(table, self._find_fills(table))
 
     def fit_transform(self, X: Data, y: Data = None) -> Any:
         """`X` with its gaps filled from its own rows. `y` is ignored."""
         table = _read(X)
         self._fit(X, table)
-        fills = self._find_fills(table)
-        self._donors.forget_screen()  # makes room for the output
-        return self._assemble(table, fills)
+        return self._assemble(table, self._find_fills(table))
 
     def get_feature_names_out(self, input_features: Data = None) -> NDArray[np.object_]:
         """The names of the output columns, indicators included."""
@@ -144,6 +144,17 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             if not (isinstance(value, bool | np.bool_) or (optional and value is None)):
                 raise TypeError(f"{name} must be True or False, got {value!r}")
 
+    def _check_columns(self, X: Data, table: Table) -> None:
+        """scikit-learn compares only labels that are text, but years or ids can change too."""
+        names, named = self._columns
+        if self._had_labels and _has_labels(X) and not (named or table.named):
+            for old, new in zip_longest(names, table.names, fillvalue="none"):
+                if old != new:
+                    raise ValueError(
+                        f"the columns of X must be those that fit saw: expected {old}, found {new}"
+                    )
+        validate_data(self, X, reset=False, skip_check_array=True)
+
     def _fit(self, X: Data, table: Table) -> None:
         self._check_parameters()
         validate_data(self, X, skip_check_array=True)
@@ -151,7 +162,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows = np.array(table.values, dtype=np.float64, order="C")
         if not is_missing_object(self.missing_values):
             rows[missing] = np.nan
-        self._columns = (table.names, table.named)
+        self._columns, self._had_labels = (table.names, table.named), _has_labels(X)
         self._empty = np.flatnonzero(missing.all(axis=0))
         self._donors = Donors(rows, scale=self.scale)
         self.n_parameters_ = rows.size
@@ -177,6 +188,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                     found = self._donors.nearest(rows, cells, k, workers(self.n_jobs, advance))
                 start, done = done, done + found.values.shape[1]
                 values[start:done] = combine(found.values, self._weigh(found.distances))
+        if len(values) >= _CELLS_THAT_REPAY_A_SCREEN:
+            self._donors.forget_screen()  # makes room for the output
         if np.isnan(values).any():
             self._fall_back(values, np.nonzero(wanted)[1], table.names)
         return _Fills(missing, wanted, values)
@@ -241,9 +254,13 @@ def _listed(columns: NDArray[np.intp], names: tuple[str, ...]) -> str:
     return f"column{'s' * (len(columns) > 1)} {shown}" + f" and {others} more" * (others > 0)
 
 
+def _has_labels(X: Data) -> bool:
+    return hasattr(type(X), "columns")
+
+
 def _read(X: Data) -> Table:
     """Shapes and types that scikit-learn refuses are refused in its words."""
-    if hasattr(type(X), "columns"):
+    if _has_labels(X):
         table = as_table(X, "X", allow_missing=True, keep_float32=True)
         if not table.names:
             raise ValueError("X has no columns")
