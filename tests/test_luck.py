@@ -297,6 +297,24 @@ class TestBoth:
         check_interruptible(lambda: test(noise(100_000, 2), resamples=10**5, n_jobs=1))
 
 
+@pytest.mark.parametrize("size", [1e60, 1e250])
+def test_a_diverged_model_changes_nothing_for_the_others(size):
+    losses = noise(200, 20) + np.repeat([0, 1], 10)
+    diverged = np.c_[losses, size * noise(200, 1) ** 2]
+    plain = ox.luck(losses, 0)
+    assert plain.corrected_gain < 0.9 * plain.gain
+    assert ox.luck(diverged, 0).corrected_gain == pytest.approx(plain.corrected_gain)
+    assert ox.confidence_set(diverged).included == ox.confidence_set(losses).included
+
+
+def test_a_few_rows_prove_no_more_than_a_t_test():
+    losses = np.array([-1.0, -1.5, -3.0])
+    with pytest.warns(ox.OccamWarning, match="too few"):
+        result = ox.luck(losses, np.array(0.0))
+    expected = stats.ttest_1samp(losses, 0, alternative="less").pvalue
+    assert result.p_value == pytest.approx(expected, rel=0.1)
+
+
 def test_a_shared_offset_changes_nothing():
     losses = TestBoth.losses
     plain, shifted = ox.luck(losses, 0), ox.luck(losses + 1e9, 1e9)

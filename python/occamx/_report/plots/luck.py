@@ -25,7 +25,8 @@ def plot_luck(
         label=f"model {literal(best)}: t = {statistic:.3g}, p = {p_value:.2g}",
     )
     ax.set(xlabel="gain over the baseline, in standard errors", ylabel="resamples")
-    ax.legend(frameon=False)
+    ax.margins(y=0.25)  # room for the legend
+    ax.legend(loc="upper left", framealpha=1)
     return ax
 
 

@@ -129,9 +129,12 @@ def confidence_set(
         )
         refuse_overflow(gains, names)
         ranked = np.argsort(-gains, kind="stable")
-        shares = units[ranked] / units.max()
+        unit = np.sqrt(units.min()) * np.sqrt(
+            units.max()
+        )  # a diverged model must not sink the rest
+        shares = units[ranked] / unit
         order, ranges, null_ranges = core.bootstrap.eliminate(
-            gains[ranked] / units.max(),
+            gains[ranked] / unit,
             ROUNDING * shares,
             shifts[ranked] * shares[:, np.newaxis],
             _wobbles(rows, block_size if correct_blocks else 1, resamples + _SPARE_WOBBLES, seed),

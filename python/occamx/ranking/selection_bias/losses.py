@@ -12,9 +12,9 @@ from occamx._types import Data, FloatArray, IntArray
 MAX_RESAMPLED_MEANS = 250_000_000
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
 """Mean losses that differ by less than this share of the largest loss are equal."""
+FEW_BLOCKS = 10
 
 _MIN_RESAMPLES = 19
-_FEW_BLOCKS = 10
 
 
 def as_losses(
@@ -68,7 +68,7 @@ def p_values_from(exceeding: IntArray, resamples: int) -> FloatArray:
 def doubts(differences: FloatArray, block_size: float) -> tuple[str, ...]:
     """Reasons to distrust the bootstrap, from one series of the loss differences under test."""
     rows = len(differences)
-    if rows < _FEW_BLOCKS * block_size:
+    if rows < FEW_BLOCKS * block_size:
         blocks = "" if block_size == 1 else f" in blocks of {block_size:g}"
         return (f"{rows} rows{blocks} are too few to resample well, so the p-values are rough",)
     centred = differences - differences.mean()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, stdtr
 
 from occamx._convert import as_vector
 from occamx._native import core
@@ -17,6 +17,7 @@ from occamx._runtime import ProgressBar, kernel_seed, workers
 from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.ranking.selection_bias.losses import (
+    FEW_BLOCKS,
     ROUNDING,
     as_losses,
     check_scheme,
@@ -64,7 +65,9 @@ class Luck(Result):
             Column("standard_error", self.standard_errors[order], ".2g"),
             Column("p_value", self.p_values[order], ".3g"),
         ]
-        notes = [f"The models act like about {self.effective_models:,.0f} independent ones."]
+        count = round(self.effective_models)
+        alike = f"about {count:,} independent ones" if count > 1 else "a single one"
+        notes = [f"The models act like {alike}."] * (len(self.names) > 1)
         if self.p_value > _LEVEL >= self.p_values.min():
             steadier = self.names[self.p_values.argmin()]
             notes.append(f"Model {steadier!r} gains less, but steadily enough to rule out luck.")
@@ -116,7 +119,7 @@ def luck(
     """
     values, names = as_losses(losses, keep_float32=True)
     rows = len(values)
-    if np.isscalar(baseline):
+    if np.ndim(baseline) == 0:
         baseline = np.full(rows, baseline)
     baseline = as_vector(baseline, "baseline", length=rows)
     scheme = (*check_scheme(values.shape, block_size, resamples), kernel_seed(random_state))
@@ -136,6 +139,10 @@ def luck(
     # Resampled statistics are in single precision, and one that ties must count as exceeding.
     exceeding = len(maxima) - np.searchsorted(np.sort(maxima), statistics * (1 - 1e-5))
     p_values = np.where(gains > 0, p_values_from(exceeding, len(maxima)), 1.0)
+    effective_models = _effective_models(shifts, baseline_shifts)
+    if rows < FEW_BLOCKS:  # resamples of so few rows have no tails, so Student's t sets a floor
+        alone = stdtr(rows - 1, statistics * np.sqrt(1 - 1 / rows))
+        p_values = np.maximum(p_values, 1 - alone**effective_models)
 
     best = int(gains.argmax())
     flags = doubts(baseline - values[:, best], block_size)
@@ -145,7 +152,7 @@ def luck(
         p_value=float(p_values[best]),
         gain=float(gains[best]),
         corrected_gain=_corrected_gain(gains, units, shifts),
-        effective_models=_effective_models(shifts, baseline_shifts),
+        effective_models=effective_models,
         names=names,
         gains=gains,
         standard_errors=errors * units,
@@ -184,13 +191,12 @@ def _corrected_gain(gains: FloatArray, units: FloatArray, shifts: NDArray[Any]) 
 
     The two are uncorrelated, like a training and a test set, so the score has no selection bias.
     """
-    unit = units.max()
-    moves = shifts - shifts.mean(axis=1, keepdims=True)
-    moves *= (_CHOOSING_NOISE * units / unit).astype(np.float32)[:, np.newaxis]
-    behind = ((gains.max() - gains) / unit).astype(np.float32)
-    winners = (moves - behind[:, np.newaxis]).argmax(axis=0)
-    flattery = moves[winners, np.arange(len(winners))].mean(dtype=np.float64)
-    return float(min(gains[winners].mean() - flattery * unit / _CHOOSING_NOISE**2, gains.max()))
+    centres = shifts.mean(axis=1, dtype=np.float64)
+    moved = np.multiply(shifts.T, _CHOOSING_NOISE * units, order="C")
+    moved += gains - gains.max() - _CHOOSING_NOISE * units * centres
+    winners = moved.argmax(axis=1)
+    flattery = (shifts[winners, np.arange(len(winners))] - centres[winners]) * units[winners]
+    return float(min((gains[winners] - flattery / _CHOOSING_NOISE).mean(), gains.max()))
 
 
 def _effective_models(shifts: NDArray[Any], baseline_shifts: NDArray[Any]) -> float:
