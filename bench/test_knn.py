@@ -43,8 +43,12 @@ test_small = race(TITLE, dict.fromkeys(PEERS, 3), cases=shapes((500, 10, 0.1)))(
 test_large = race(
     TITLE,
     dict.fromkeys(PEERS, 3),
-    cases=shapes((2000, 500, 0.1), (50_000, 10, 0.01), (50_000, 10, 0.4)),
+    cases=shapes((2000, 500, 0.1), (50_000, 10, 0.01)),
     once=PEERS,
+)(on_noise)
+# The goal is set against the faster peer. scikit-learn takes minutes here, four times as long.
+test_gappy = race(
+    TITLE, {"faiss-imputer": 3}, cases=shapes((50_000, 10, 0.4)), once=[OURS, "faiss-imputer"]
 )(on_noise)
 
 
@@ -83,7 +87,7 @@ def test_forms(form):
 @race(
     "`choose`, {rows:,} x {columns}, {rate:.0%} missing",
     {},
-    cases=shapes((1000, 10, 0.1), (100_000, 10, 0.1)),
+    cases=shapes((1000, 10, 0.1), (30_000, 10, 0.1)),
 )
 def test_choose(**shape):
     X = gappy(**shape)

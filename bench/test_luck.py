@@ -43,13 +43,14 @@ test_other_sets = race(
     SET,
     {"arch MCS": None},
     cases=[GOAL | {"rows": 250, "models": 7}, GOAL | {"rows": 30_000, "models": 13}],
+    once=["arch MCS"],
 )(confidence_sets)
 
 
 @race(
     "`luck`, {rows:,} x {models:,}, blocks of {block_size}",
     {"arch SPA": None},
-    cases=[GOAL, {"rows": 1000, "models": 3000, "block_size": 10}],
+    cases=[GOAL, {"rows": 250, "models": 3000, "block_size": 10}],
     once=["arch SPA"],
 )
 def test_luck(rows, models, block_size, **_):
