@@ -10,6 +10,7 @@ import pytest
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from statsmodels.miscmodels.ordinal_model import OrderedModel
+from threadpoolctl import ThreadpoolController
 
 import occamx as ox
 from bench.harness import OURS, race, run_r
@@ -51,9 +52,16 @@ def with_glum(family, X, y):
 
 def with_scikit_learn(make, X, y):
     """At its default tolerance, which stops well short of our precision."""
+    pools = ThreadpoolController()
+
+    def without_blas_threads():  # they can compete with its OpenMP threads
+        with pools.limit(limits=1, user_api="blas"):
+            return make("lbfgs").fit(X, y)
+
     return {
-        f"scikit-learn {solver}": lambda solver=solver: make(solver).fit(X, y)
-        for solver in ("lbfgs", "newton-cholesky")
+        "scikit-learn lbfgs": lambda: make("lbfgs").fit(X, y),
+        "scikit-learn lbfgs, one BLAS thread": without_blas_threads,
+        "scikit-learn newton-cholesky": lambda: make("newton-cholesky").fit(X, y),
     }
 
 
@@ -61,7 +69,10 @@ def unpenalised_logistic(solver):
     return LogisticRegression(C=np.inf, solver=solver)
 
 
-SCIKIT_LEARN = {"scikit-learn lbfgs": 2, "scikit-learn newton-cholesky": 2}
+SCIKIT_LEARN = {
+    f"scikit-learn {setting}": 2
+    for setting in ("lbfgs", "lbfgs, one BLAS thread", "newton-cholesky")
+}
 
 
 @race(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <stdexcept>
 
 #include "kernels/glm/block.hpp"
 
@@ -178,6 +179,9 @@ void Problem::survey_columns(Workers& workers) {
   if (rescaled) moments = column_moments(*this, workers);
 
   for (Index j = 0; j < data_.x.cols; ++j) {
+    if (!std::isfinite(moments[j].squares)) {
+      throw std::invalid_argument("X has a column whose spread is not finite");
+    }
     ColumnUnits& units = units_[j];
     const double mean = centred ? moments[j].sum / total_weight_ : 0;
     const double spread = std::sqrt(moments[j].squares / total_weight_ - mean * mean);

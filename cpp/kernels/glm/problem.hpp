@@ -48,6 +48,7 @@ struct ColumnUnits {
 /// Immutable, so threads may share one.
 class Problem {
  public:
+  /// Throws std::invalid_argument if x is not finite.
   Problem(const Data& data, Workers& workers);
   /// Other rows in the units of an existing problem.
   Problem(const Data& data, std::vector<ColumnUnits> units);

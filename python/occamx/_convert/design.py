@@ -86,21 +86,28 @@ class Encoder:
 
 @dataclass(frozen=True)
 class Design:
-    """Finite float64 columns in any memory order, which may share memory with the input."""
+    """Float64 columns in any memory order, which may share memory with the input."""
 
     values: FloatArray
     encoder: Encoder
 
 
-def as_design(data: Data, name: str, *, intercept: bool = True) -> Design:
+def as_design(
+    data: Data, name: str, *, intercept: bool = True, check_finite: bool = True
+) -> Design:
     """Numbers and bools as they are; a dummy for each level but the first of the other columns.
 
     No constant column is added. If the model has no `intercept`, the first factor keeps a dummy
-    for every level, so that the fit does not depend on which one is the baseline.
+    for every level, so that the fit does not depend on which one is the baseline. A caller that reads
+    every cell anyway can decline `check_finite`, which spares a float64 array one pass.
     """
     if not _may_hold_labels(data):
-        table = as_table(data, name)
-        return Design(table.values, Encoder(table.names, table.named, (None,) * len(table.names)))
+        unchecked = not check_finite and _is_float64_matrix(data)
+        table = as_table(data[:1] if unchecked else data, name)
+        return Design(
+            data if unchecked else table.values,
+            Encoder(table.names, table.named, (None,) * len(table.names)),
+        )
 
     frame = as_frame(data)
     columns = _split(data, frame, name)
@@ -119,6 +126,12 @@ def as_design(data: Data, name: str, *, intercept: bool = True) -> Design:
 
 def _describe(source: str, name: str) -> str:
     return f"column {source!r} of {name}"
+
+
+def _is_float64_matrix(data: Data) -> bool:
+    return (
+        type(data) is np.ndarray and data.ndim == 2 and data.dtype == float and data.flags.aligned
+    )
 
 
 def _is_named(frame: nw.DataFrame[Any]) -> bool:

@@ -20,7 +20,7 @@ from occamx.evidence.result import Evidence
 from occamx.families.glm.coefficients import Coefficients
 from occamx.families.glm.fitting import estimate
 from occamx.families.glm.gaussian import Quadratic
-from occamx.families.glm.inputs import read_new_rows, read_offset, read_prior_scale
+from occamx.families.glm.inputs import check_finite, read_new_rows, read_offset, read_prior_scale
 from occamx.families.glm.prior import DEFAULT_SCALE
 from occamx.families.glm.problem import NO_OFFSET, NOTHING, Layout, Problem
 from occamx.families.glm.summary import GLMSummary
@@ -117,6 +117,7 @@ class GLM(BaseEstimator):
         X = design.values
         offsets = NO_OFFSET if offset is None else read_offset(offset, len(X), layout.predictors)
         if weights is not None and not weights.all():
+            check_finite(design)
             kept = weights > 0
             X, y, weights = X[kept], y[kept], weights[kept]
             offsets = offsets[kept] if offsets.size else offsets
@@ -124,11 +125,15 @@ class GLM(BaseEstimator):
             frequencies = NOTHING if weights is None else weights
             problem = Problem(layout, X, y, frequencies, offsets, workers(self.n_jobs, bar))
             factors = design.encoder.groups if any(design.encoder.levels) else ()
-            best, self._posterior = estimate(problem, scale, factors)
+            try:
+                best, self._posterior = estimate(problem, scale, factors)
+            except ValueError:
+                check_finite(design)
+                raise
 
         self._encoder, self._sample, self._prior_scale = design.encoder, sample, scale
         self._needs_offset = bool(offsets.any())
-        self._coefficients = Coefficients(layout, problem.units, best)
+        self._coefficients = Coefficients(layout, best)
         self._publish()
         self.flags_ = (*flags, *self._doubts())
         warn(*self.flags_)
@@ -163,7 +168,7 @@ class GLM(BaseEstimator):
             unbounded = compress(encoder.names, self._coefficients.unbounded(self._sample.size))
             yield (
                 "separation: some outcomes are predicted perfectly, so there is no finite "
-                f"estimate for {_listing(unbounded) or 'the intercept'}; "
+                f"estimate for {_listing(unbounded) or 'an intercept or threshold'}; "
                 f"set prior_scale={DEFAULT_SCALE} to get one"
             )
         elif not self.converged_:

@@ -19,8 +19,11 @@ class Coefficients:
     """It keeps the standardised form, in which predictions and their errors do not cancel."""
 
     layout: Layout
-    units: Units
     estimate: Estimate
+
+    @property
+    def units(self) -> Units:
+        return self.estimate.units
 
     def in_user_units(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The values, their standard errors and their covariance, in the layout's order."""
@@ -57,5 +60,8 @@ class Coefficients:
 
     def unbounded(self, total_weight: float) -> BoolArray:
         """For each column, whether a separation leaves a slope of it undetermined."""
-        variances = self.estimate.covariance.diagonal()[self.layout.slopes].max(axis=0)
-        return np.asarray(variances * self.units.reach**2 * total_weight > _UNBOUNDED_VARIANCE)
+        slopes = self.estimate.coefficients[self.layout.slopes]
+        variances = self.estimate.covariance.diagonal()[self.layout.slopes]
+        vast = variances * self.units.reach**2 * total_weight > _UNBOUNDED_VARIANCE
+        # An outlier inflates the reach too, but leaves the slope comparable to its error.
+        return np.asarray((vast & (100 * slopes**2 < variances)).any(axis=0))

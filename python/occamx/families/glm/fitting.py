@@ -13,7 +13,7 @@ from occamx._types import BoolArray, FloatArray
 from occamx.families.glm.collinear import orthonormalise
 from occamx.families.glm.gaussian import Quadratic, normal_log_likelihood
 from occamx.families.glm.prior import DEFAULT_SCALE, Posterior, laplace, make_prior
-from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem
+from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem, Units
 
 _WELL_CONDITIONED = 1e-6
 _ROUGH_TOLERANCE = 1e-4
@@ -24,6 +24,7 @@ _ROUNDING = 2 * np.finfo(float).eps
 class Estimate:
     """The coefficients are for standardised columns, in units of `target_scale`."""
 
+    units: Units
     coefficients: FloatArray
     covariance: FloatArray
     status: str
@@ -69,7 +70,7 @@ def _maximise(problem: Problem) -> Estimate:
     matrix = to_original[: problem.layout.coefficients, : inner.layout.coefficients]
     best.coefficients = matrix @ best.coefficients
     best.covariance = matrix @ best.covariance @ matrix.T
-    best.aliased, best.start = aliased, NOTHING
+    best.units, best.aliased, best.start = problem.units, aliased, NOTHING
     return best
 
 
@@ -81,6 +82,7 @@ def _read(problem: Problem, fit: core.glm.Fit, prior: Prior = FLAT) -> Estimate:
         theta = math.exp(parameters[-1])
     count = layout.coefficients
     return Estimate(
+        units=problem.units,
         coefficients=parameters[:count],
         covariance=problem.covariance(prior)[:count, :count],
         status=fit.status,

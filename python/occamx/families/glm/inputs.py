@@ -13,8 +13,13 @@ from occamx._types import Data, FloatArray
 
 
 def read_design(X: Data, *, intercept: bool) -> Design:
+    """The solver finds any cell that is not finite, and `check_finite` then names it."""
     _check_shape(X)
-    return as_design(X, "X", intercept=intercept)
+    return as_design(X, "X", intercept=intercept, check_finite=False)
+
+
+def check_finite(design: Design) -> None:
+    as_table(design.values, "X")
 
 
 def read_new_rows(X: Data, encoder: Encoder, estimator: object) -> FloatArray:
