@@ -15,6 +15,9 @@ using simd::Doubles;
 constexpr int kTile = 3;
 /// Independent sums, which hide the latency of an addition.
 constexpr int kChains = 4;
+constexpr Index kLineValues = 8;
+/// Smaller data stays in cache between passes.
+constexpr Index kCachedValues = 1 << 17;
 
 double dot(const double* left, const double* right, Index rows) {
   Doubles sums[kChains] = {};
@@ -111,6 +114,16 @@ void Block::load_columns(const Problem& problem, std::span<const Index> columns,
     factors_[j] = units.reach > 0 ? 1 / units.scale : 0;
     side_by_side &= columns[j] == columns[0] + j;
   }
+  ahead_.clear();
+  prefetched_ = 0;
+  if (x.rows * slopes > kCachedValues && first + 2 * kBlockRows <= x.rows) {
+    for (Index j = 0; j < slopes; ++j) {
+      if (x.row_stride == 1) ahead_.push_back(&x(first + kBlockRows, columns[j]));
+      if (side_by_side && x.row_stride == slopes)
+        ahead_.push_back(&x(first + kBlockRows, 0) + j * kBlockRows);
+    }
+  }
+
   Strip* targets = columns_.data() + problem.data().intercept;
   if (side_by_side && std::min(count, slopes) >= kLanes) {
     return copy_rows(&x(first, columns[0]), x.row_stride, count, slopes, centres_.data(),
@@ -151,10 +164,20 @@ void Block::load(const Problem& problem, std::span<const Index> columns, Index f
   pad(weights_);
 }
 
-void Block::predict(const double* coefficients, Index k, double* eta) const {
+void Block::prefetch(Index lines) {
+  constexpr Index kRunLines = kBlockRows / kLineValues;
+  const Index end = std::min(prefetched_ + lines, std::ssize(ahead_) * kRunLines);
+  for (std::size_t line = prefetched_; line < static_cast<std::size_t>(end); ++line) {
+    __builtin_prefetch(ahead_[line / kRunLines] + line % kRunLines * kLineValues, 0, 2);
+  }
+  prefetched_ = end;
+}
+
+void Block::predict(const double* coefficients, Index k, double* eta) {
   constexpr int kVectors = 8;
   static_assert(kRowPadding % (kVectors * kLanes) == 0);
   for (Index i = 0; i < rows_; i += kVectors * kLanes) {
+    prefetch(width_ / 2);
     Doubles sums[kVectors] = {};
     for (int v = 0; v < kVectors && !offsets_.empty(); ++v) {
       sums[v] = simd::load(offsets_[k].values + i + v * kLanes);
@@ -168,16 +191,20 @@ void Block::predict(const double* coefficients, Index k, double* eta) const {
   }
 }
 
-void Block::add_products(const double* values, double* out) const {
-  for (Index j = 0; j < width_; ++j) out[j] += dot(column(j), values, rows_);
+void Block::add_products(const double* values, double* out) {
+  for (Index j = 0; j < width_; ++j) {
+    prefetch(6);
+    out[j] += dot(column(j), values, rows_);
+  }
 }
 
-void Block::add_gram(const double* curvature, double* out, Index stride) const {
+void Block::add_gram(const double* curvature, double* out, Index stride) {
   Strip weighted[kTile];
   for (Index a = 0; a < width_; a += kTile) {
     double* row = out + a * stride;
     add_tile<true>(&columns_[a], curvature, weighted, rows_, width_ - a, row + a, stride);
     for (Index b = 0; b < a; b += kTile) {
+      prefetch(20);
       add_tile<false>(&columns_[b], curvature, weighted, rows_, width_ - a, row + b, stride);
     }
   }

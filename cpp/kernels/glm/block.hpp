@@ -34,11 +34,15 @@ class Block {
   const double* weights() const { return weights_; }
 
   /// Writes linear predictor `k`, offset included.
-  void predict(const double* coefficients, Index k, double* eta) const;
+  void predict(const double* coefficients, Index k, double* eta);
   /// Adds each column's product with `values` to `out`.
-  void add_products(const double* values, double* out) const;
+  void add_products(const double* values, double* out);
   /// Adds the lower triangle of Z' diag(curvature) Z to a matrix whose rows are `stride` apart.
-  void add_gram(const double* curvature, double* out, Index stride) const;
+  void add_gram(const double* curvature, double* out, Index stride);
+
+  /// Asks memory for this many more cache lines of the next block, about 4 ns each. Spreading the
+  /// calls through the arithmetic hides the wait.
+  void prefetch(Index lines);
 
   double sum(const double* values) const;
   double weighted_sum(const double* values) const;
@@ -51,6 +55,8 @@ class Block {
 
   Index rows_ = 0;
   Index width_ = 0;
+  std::vector<const double*> ahead_;  // the next block's memory, in runs of kBlockRows values
+  Index prefetched_ = 0;
   bool unit_weights_ = false;
   std::vector<Strip> columns_, offsets_;
   std::vector<double> centres_, factors_;

@@ -9,7 +9,7 @@
 namespace occamx::glm {
 namespace {
 
-constexpr double kTaskNanoseconds = 200'000;
+constexpr double kTaskNanoseconds = 100'000;
 /// Stands for the infinite outer thresholds, where a true infinity would meet a zero weight.
 constexpr double kFarAway = 1e100;
 /// Past this a negative binomial's log-likelihood is linear, and stays finite where exp would not.

@@ -11,7 +11,7 @@ namespace occamx::glm {
 namespace {
 
 constexpr Index kMedianSample = 15;
-constexpr Index kSurveyBlocksPerTask = 32;
+constexpr Index kSurveyBlocksPerTask = 16;
 constexpr double kRoundingNoise = 1e-15;
 constexpr double kLargestSquarable = 1e100;
 
@@ -72,6 +72,7 @@ std::vector<Moments> column_moments(const Problem& problem, Workers& workers) {
         for (Index first = task * kTaskRows; first < end; first += kBlockRows) {
           block.load(problem, columns, first);
           for (Index j : columns) {
+            block.prefetch(16);
             const double* z = block.column(j + data.intercept);
             partial[worker][j].add(block_moments(z, block.weights(), block.rows()));
           }

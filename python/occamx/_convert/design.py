@@ -98,8 +98,8 @@ def as_design(
     """Numbers and bools as they are; a dummy for each level but the first of the other columns.
 
     No constant column is added. If the model has no `intercept`, the first factor keeps a dummy
-    for every level, so that the fit does not depend on which one is the baseline. A caller that reads
-    every cell anyway can decline `check_finite`, which spares a float64 array one pass.
+    for every level, so that the fit does not depend on which one is the baseline.
+    A caller that reads every cell anyway can decline `check_finite`, sparing an array one pass.
     """
     if not _may_hold_labels(data):
         unchecked = not check_finite and _is_float64_matrix(data)
