@@ -139,6 +139,8 @@ def linear(
     prior_rows = np.column_stack([prior_root, np.zeros(width)])
     r = _triangle(np.column_stack([table.values, y - table.values @ mean]))
     r = _triangle(np.vstack([r, prior_rows]))
+    if not np.abs(r).max() < 1e150:
+        raise ValueError("X, y or the prior holds values too large to square; rescale them")
     root = np.linalg.inv(r[:width, :width])
     coefficients, half_misfit = mean + root @ r[:width, width], r[width, width] ** 2 / 2
     new_shape, new_scale = shape + rows / 2, scale + half_misfit

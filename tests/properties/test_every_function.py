@@ -1,0 +1,128 @@
+"""The conventions that hold for all public functions at once."""
+
+import os
+import pickle
+import subprocess
+import sys
+import warnings
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import occamx as ox
+from occamx._native import ISA
+from tests.properties import calls
+from tests.properties.calls import CALLS
+from tests.support import containers
+
+pytestmark = pytest.mark.filterwarnings("ignore::occamx.OccamWarning")
+
+# These take numbers or functions, not data, and have tests of their own.
+NO_DATA = {
+    *("OccamWarning", "show_config", "simplest", "simulate", "bernoulli", "laplace", "integrate"),
+    *("sample_size", "error_bound", "max_bits", "SequentialOccam"),
+}
+
+
+@cache
+def expected(name):
+    return CALLS[name]()
+
+
+def test_no_public_function_is_left_out():
+    public = {
+        name
+        for module in (ox, ox.evidence, ox.impute, ox.pac, ox.streams)
+        for name in module.__all__
+        if callable(value := getattr(module, name)) and not hasattr(value, "_report")
+    }
+    assert public - NO_DATA == set(CALLS)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_any_container_gives_the_same_answer_and_is_unchanged(name):
+    forms = [containers(argument) for argument in CALLS[name].data]
+    for kind in forms[0]:
+        data = [form[kind] for form in forms]
+        before = [np.array(argument) for argument in data]
+        assert_allclose(CALLS[name](*data), expected(name), rtol=1e-7, atol=1e-10, err_msg=kind)
+        for argument, original in zip(data, before, strict=True):
+            assert str(np.array(argument).tolist()) == str(original.tolist()), kind
+
+
+@pytest.mark.parametrize("name", [name for name, call in CALLS.items() if call.threaded])
+def test_n_jobs_changes_nothing(name):
+    assert_array_equal(CALLS[name](n_jobs=1), CALLS[name](n_jobs=3))
+
+
+@pytest.mark.skipif(ISA == "baseline", reason="compared from the other core's side")
+def test_the_two_cores_agree():
+    environment = os.environ | {"OCCAMX_ISA": "baseline"}
+    output = subprocess.run(
+        [sys.executable, "-P", calls.__file__], env=environment, stdout=subprocess.PIPE, check=True
+    )
+    for name, answer in pickle.loads(output.stdout).items():
+        assert_allclose(answer, expected(name), rtol=1e-6, atol=1e-8, err_msg=name)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (3600, 1.7e9)])
+@pytest.mark.parametrize("name", [name for name, call in CALLS.items() if call.units])
+def test_units_change_nothing(name, scale, offset):
+    call = CALLS[name]
+    data = [a * scale + offset if i in call.units else a for i, a in enumerate(call.data)]
+    assert_allclose(call(*data), expected(name), rtol=1e-5, atol=1e-6)
+
+
+def with_cell(value):
+    def spoil(array):
+        array = array.astype(float)
+        array.flat[5] = value
+        return array
+
+    return spoil
+
+
+DEGENERATE = {
+    "empty": lambda array: array[:0],
+    "one row": lambda array: array[:1],
+    "two rows": lambda array: array[:2],
+    "zeros": np.zeros_like,
+    "constant": np.ones_like,
+    "all missing": lambda array: array * np.nan,
+    "a NaN": with_cell(np.nan),
+    "an infinity": with_cell(np.inf),
+    "a huge value": with_cell(1e300),
+}
+
+
+@pytest.mark.parametrize("kind", DEGENERATE)
+@pytest.mark.parametrize("name", CALLS)
+def test_degenerate_input_gives_an_answer_or_a_clear_error(name, kind):
+    call, spoil = CALLS[name], DEGENERATE[kind]
+    positions = range(len(call.data))
+    for spoiled in {tuple(positions), *((i,) for i in positions)}:
+        data = [spoil(a) if i in spoiled else a for i, a in enumerate(call.data)]
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                answer = call(*data)
+            except (ValueError, TypeError) as error:
+                assert not isinstance(error, np.linalg.LinAlgError)  # noqa: PT017
+                assert not any(text in str(error) for text in INTERNAL_ERRORS), error  # noqa: PT017
+                continue
+        announced = any(warning.category is ox.OccamWarning for warning in caught)
+        assert announced or not np.isnan(answer).any(), spoiled
+
+
+INTERNAL_ERRORS = (
+    "broadcast",
+    "zero-size",
+    "empty sequence",
+    "incompatible function",
+    "math domain",
+    "cannot reshape",
+    "cannot convert float",
+    "must not contain infs",
+    "matmul",
+)
