@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from bench import report
+from bench import chart, report
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,3 +40,6 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
             terminalreporter.write(f"\n## {topic}\n\n{markdown}\n")
             if config.getoption("--write-docs"):
                 report.write_section(topic, markdown)
+    if config.getoption("--write-docs"):
+        report.write_section("machine", report.machine())
+        chart.draw()

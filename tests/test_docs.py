@@ -54,3 +54,8 @@ def test_links(page):
 def test_example(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_the_api_reference_is_current():
+    writer = runpy.run_path(str(ROOT / "docs" / "write_api.py"))
+    assert writer["PAGE"].read_text(encoding="utf-8") == writer["page"]()
