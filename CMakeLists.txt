@@ -26,7 +26,7 @@ include_directories(cpp)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${OCCAMX_WERROR}>:-Werror>)
 
 if(OCCAMX_SANITIZE)
-  add_compile_options(-fsanitize=${OCCAMX_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=${OCCAMX_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${OCCAMX_SANITIZE})
 endif()
 
@@ -50,9 +50,11 @@ function(add_core isa)
   install(TARGETS core_${isa} DESTINATION occamx/_native/${isa})
 endfunction()
 
-add_core(baseline)
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=x86-64-v3 HAVE_V3)
+if(NOT (OCCAMX_SANITIZE AND HAVE_V3)) # sanitized builds are slow, and need only the core in use
+  add_core(baseline)
+endif()
 if(HAVE_V3)
   add_core(v3 -march=x86-64-v3)
 endif()
