@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "bindings/common.hpp"
-#include "kernels/glm/pilot.hpp"
+#include "kernels/glm/start.hpp"
 
 namespace occamx {
 namespace {
@@ -60,10 +60,10 @@ glm::Fit fit(Model& model, const Array<double>& start, const Array<double>& mean
   glm::Settings settings{view(start), model.prior(mean, precision), tolerance, true};
   model.fitted = false;
   const py::gil_scoped_release release;
-  std::vector<double> pilot;
+  std::vector<double> found;
   if (settings.start.empty()) {
-    pilot = glm::pilot_start(model.problem, model.columns, tolerance, workers);
-    settings.start = pilot;
+    found = glm::find_start(model.problem, model.columns, settings, workers);
+    settings.start = found;
   }
   const glm::Fit& result = model.solver.fit(model.columns, settings, workers);
   model.fitted = true;

@@ -10,6 +10,8 @@ namespace occamx::glm {
 namespace {
 
 constexpr double kTaskNanoseconds = 100'000;
+/// Clearing and merging a task's Hessian costs as much as some dozens of rows.
+constexpr Index kLeastHessianBlocks = 2;
 /// Stands for the infinite outer thresholds, where a true infinity would meet a zero weight.
 constexpr double kFarAway = 1e100;
 /// Past this a negative binomial's log-likelihood is linear, and stays finite where exp would not.
@@ -28,6 +30,7 @@ void add_threshold_gaps(const Problem& problem, std::span<const double> paramete
     out.value += weight * std::log(-std::expm1(-gap));
     out.gradient[upper] += weight * slope;
     out.gradient[lower] -= weight * slope;
+    if (out.information.empty()) continue;
     out.information[upper * size + upper] += curvature;
     out.information[lower * size + lower] += curvature;
     out.information[upper * size + lower] -= curvature;
@@ -38,7 +41,7 @@ void add_gamma_terms(const CountTable& counts, double log_theta, Derivatives& ou
   const Curve rising = counts.log_rising(std::exp(log_theta));
   out.value += rising.value;
   out.gradient.back() += rising.slope;
-  out.information.back() -= rising.bend;
+  if (!out.information.empty()) out.information.back() -= rising.bend;
 }
 
 /// The part shared by two classes is symmetric, so a pass fills only its lower triangle.
@@ -86,6 +89,7 @@ class Likelihood::Pass {
         block_.predict(parameters.data() + k * block_.width(), k, eta_[k]);
       }
       add_block(workers);
+      if (size() > kBlockRows) workers.checkpoint();
     }
   }
 
@@ -293,16 +297,17 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
                           Information kind, Derivatives& out, Workers& workers) {
   const Data& data = problem_.data();
   const Index size = std::ssize(parameters);
-  const double row_nanoseconds = 4 + size / 2.0 + (kind != Information::none) * size * size / 60.0;
+  const bool informs = kind != Information::none;
+  const double row_nanoseconds = 4 + size / 2.0 + informs * size * size / 60.0;
   const Index task_rows =
-      kBlockRows * std::max<Index>(1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
+      kBlockRows * std::max<Index>(informs ? kLeastHessianBlocks : 1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
   passes_.resize(workers.threads());
   const auto sum_task = [&](Index task, int worker) {
     if (!passes_[worker]) passes_[worker] = std::make_unique<Pass>(problem_);
     const Index end = std::min(data.x.rows, (task + 1) * task_rows);
     passes_[worker]->sum(columns, parameters, kind, task * task_rows, end, workers);
   };
-  out.reset(size, true);
+  out.reset(size, informs);
   workers.reduce(ceil_div(data.x.rows, task_rows), row_nanoseconds * data.x.rows, sum_task,
                  [&](Index, int worker) { out.add(passes_[worker]->sums()); });
 
@@ -311,7 +316,7 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
   if (data.family == Family::negative_binomial) {
     add_gamma_terms(problem_.counts(), parameters.back(), out);
   }
-  mirror_class_pairs(problem_.predictors(), problem_.width(std::ssize(columns)), out);
+  if (informs) mirror_class_pairs(problem_.predictors(), problem_.width(std::ssize(columns)), out);
 }
 
 }  // namespace occamx::glm

@@ -42,6 +42,26 @@ double largest_magnitude(std::span<const double> values) {
 
 }  // namespace
 
+double Prior::penalty(std::span<const double> parameters, std::vector<double>& pull) const {
+  const Index size = std::ssize(parameters);
+  pull.assign(size, 0);
+  if (precision.empty()) return 0;
+  const auto gap = [&](Index i) {
+    return parameters[i] - (mean.empty() ? 0 : mean[i]);
+  };
+  for (Index i = 0; i < size; ++i) {
+    const double* row = &precision[i * size];
+    pull[i] += row[i] * gap(i);
+    for (Index j = 0; j < i; ++j) {
+      pull[i] += row[j] * gap(j);
+      pull[j] += row[j] * gap(i);
+    }
+  }
+  double total = 0;
+  for (Index i = 0; i < size; ++i) total += gap(i) * pull[i];
+  return total / 2;
+}
+
 const Fit& Solver::fit(std::span<const Index> columns, const Settings& settings, Workers& workers) {
   const bool resumes = resumable_ && std::ranges::equal(columns, columns_) &&
                        std::ranges::equal(settings.start, fit_.parameters);
@@ -98,7 +118,7 @@ Status Solver::iterate(const Settings& settings, Workers& workers) {
 
 Solver::Step Solver::newton_step(const Prior& prior, Workers& workers) {
   const Index size = std::ssize(position_);
-  const double objective = current_.value - penalty(prior, position_);
+  const double objective = current_.value - prior.penalty(position_, pull_);
   step_.resize(size);
   for (Index i = 0; i < size; ++i) step_[i] = current_.gradient[i] - pull_[i];
   factor_.compute(current_.information, prior.precision, size, workers);
@@ -130,21 +150,23 @@ std::optional<Status> Solver::judge(Step step, double last_gain, const Settings&
 
 /// Moves along `step_`, as far as it goes or else as far as does no harm.
 bool Solver::line_search(const Prior& prior, Workers& workers) {
-  const double objective = current_.value - penalty(prior, position_);
+  const double objective = current_.value - prior.penalty(position_, pull_);
   const double noise = kRelativeNoise * (std::abs(objective) + problem_.counts().log_factorials());
   trial_position_.resize(position_.size());
   const bool quadratic = problem_.data().family == Family::gaussian;
+  const Information needed = quadratic ? Information::none : Information::observed;
   const double room = kFreeStep + largest_magnitude(position_);
   double length = quadratic ? 1 : std::min(1.0, room / largest_magnitude(step_));
   for (int attempt = 0; attempt < kMaxShortenings; ++attempt) {
     for (std::size_t i = 0; i < step_.size(); ++i) {
       trial_position_[i] = position_[i] + length * step_[i];
     }
-    likelihood_.evaluate(columns_, trial_position_, Information::observed, trial_, workers);
-    const double reached = trial_.value - penalty(prior, trial_position_);
+    likelihood_.evaluate(columns_, trial_position_, needed, trial_, workers);
+    const double reached = trial_.value - prior.penalty(trial_position_, pull_);
     if (std::isfinite(reached) && reached >= objective - noise) {
       std::swap(position_, trial_position_);
       std::swap(current_, trial_);
+      if (quadratic) std::swap(current_.information, trial_.information);  // it never changes
       return true;
     }
     length /= attempt < 2 ? 2 : 4;
@@ -154,32 +176,11 @@ bool Solver::line_search(const Prior& prior, Workers& workers) {
 
 /// Fills in the fit, after one last step if that has a `gain`.
 void Solver::finish(const Prior& prior, double gain) {
-  fit_.log_posterior = current_.value - penalty(prior, position_) + gain;
+  fit_.log_posterior = current_.value - prior.penalty(position_, pull_) + gain;
   fit_.parameters = position_;
   for (std::size_t i = 0; gain > 0 && i < step_.size(); ++i) fit_.parameters[i] += step_[i];
-  fit_.log_likelihood = fit_.log_posterior + penalty(prior, fit_.parameters);
+  fit_.log_likelihood = fit_.log_posterior + prior.penalty(fit_.parameters, pull_);
   fit_.log_determinant = factor_.log_determinant();
-}
-
-/// Half the prior's quadratic form. Leaves its gradient in `pull_`.
-double Solver::penalty(const Prior& prior, std::span<const double> parameters) {
-  const Index size = std::ssize(parameters);
-  pull_.assign(size, 0);
-  if (prior.precision.empty()) return 0;
-  const auto gap = [&](Index i) {
-    return parameters[i] - (prior.mean.empty() ? 0 : prior.mean[i]);
-  };
-  for (Index i = 0; i < size; ++i) {
-    const double* row = &prior.precision[i * size];
-    pull_[i] += row[i] * gap(i);
-    for (Index j = 0; j < i; ++j) {
-      pull_[i] += row[j] * gap(j);
-      pull_[j] += row[j] * gap(i);
-    }
-  }
-  double total = 0;
-  for (Index i = 0; i < size; ++i) total += gap(i) * pull_[i];
-  return total / 2;
 }
 
 /// A bound on how far `step_` moves any row's margin between two classes, or its log mean.

@@ -23,6 +23,9 @@ struct Prior {
   std::span<const double> precision = {};
   /// Zeros when empty.
   std::span<const double> mean = {};
+
+  /// Half the quadratic form. Leaves its gradient in `pull`.
+  double penalty(std::span<const double> parameters, std::vector<double>& pull) const;
 };
 
 struct Settings {
@@ -91,7 +94,6 @@ class Solver {
   std::optional<Status> judge(Step step, double last_gain, const Settings& settings) const;
   bool line_search(const Prior& prior, Workers& workers);
   void finish(const Prior& prior, double gain);
-  double penalty(const Prior& prior, std::span<const double> parameters);
   double largest_shift() const;
 
   const Problem& problem_;

@@ -17,6 +17,7 @@ from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem
 
 _WELL_CONDITIONED = 1e-6
 _ROUGH_TOLERANCE = 1e-4
+_WIDE = 80
 _ROUNDING = 2 * np.finfo(float).eps
 
 
@@ -58,7 +59,11 @@ def estimate(
 
 def _posterior_mode(problem: Problem, prior: Prior, best: Estimate) -> core.glm.Fit:
     """Precise enough for an evidence; a large fit then needs no further pass over its rows."""
-    return problem.solve(prior, best.start, tolerance=min(1e-8, 1e-13 * len(problem.y)))
+    rows, size = len(problem.y), problem.layout.size
+    tolerance = min(1e-8, 1e-13 * rows)
+    if size >= _WIDE:  # Laplace's own error, near size^2 / n, then dwarfs that of the mode
+        tolerance = max(tolerance, min(1e-6, 2e-5 * (size / problem.total_weight) ** 2))
+    return problem.solve(prior, best.start, tolerance)
 
 
 def _maximise(problem: Problem) -> Estimate:
