@@ -49,8 +49,8 @@ Series times_covariance(std::span<const Batch* const> batches, const Series& ser
     const std::size_t spacing = std::max<std::size_t>(batch->draws.size() / kDrawsForCovariance, 1);
     for (std::size_t i = 0; i < batch->draws.size(); i += spacing, ++draws) {
       std::ranges::fill(own, 0);
-      for (const int term : batch->draws[i].terms) add(series[term], own);
-      for (const int term : batch->draws[i].terms) add(own, product[term]), ++counts[term];
+      for (const int term : batch->draws[i]) add(series[term], own);
+      for (const int term : batch->draws[i]) add(own, product[term]), ++counts[term];
       add(own, total);
     }
     workers.checkpoint();

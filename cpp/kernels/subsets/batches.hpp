@@ -10,16 +10,11 @@ namespace occamx::subsets {
 
 inline constexpr int kChains = 8;
 
-struct Draw {
-  std::vector<int> terms;
-  double log_weight;
-};
-
 struct Batch {
   Index sweeps;
   std::vector<TermTally> tallies;
-  /// Evenly spaced.
-  std::vector<Draw> draws;
+  /// Evenly spaced models.
+  std::vector<std::vector<int>> draws;
 };
 
 /// For each chain, equally many batches of equal length.

@@ -61,9 +61,18 @@ Chain::Chain(const Family& family, const Space& space, Random random, Workers& w
       cursor_(family.cursor(space, workers)),
       random_(random),
       inside_(space.terms()),
+      places_(space.terms()),
       size_(space.kept()),
       has_heredity_(space.has_heredity()),
-      log_bayes_factor_(cursor_->peek({})) {}
+      log_bayes_factor_(cursor_->peek({})) {
+  model_.reserve(space.terms());
+}
+
+std::vector<int> Chain::model() const {
+  std::vector<int> sorted = model_;
+  std::ranges::sort(sorted);
+  return sorted;
+}
 
 bool Chain::breaks_heredity(std::span<const int> flips) {
   const auto is_inside = [&](int term) { return inside_[term] != 0; };
@@ -104,9 +113,15 @@ void Chain::accept(std::span<const int> flips) {
   cursor_->move(flips);
   log_bayes_factor_ = proposed_;
   for (const int term : flips) {
-    const auto place = std::ranges::lower_bound(model_, term);
-    inside_[term] ? model_.erase(place) : model_.insert(place, term);
-    size_ += inside_[term] ? -space_.width(term) : space_.width(term);
+    if (inside_[term]) {
+      model_[places_[term]] = model_.back();
+      places_[model_.back()] = places_[term];
+      model_.pop_back();
+    } else {
+      places_[term] = static_cast<int>(model_.size());
+      model_.push_back(term);
+    }
+    size_ += (1 - 2 * inside_[term]) * space_.width(term);
     inside_[term] ^= 1;
   }
 }
@@ -141,14 +156,12 @@ void Chain::climb() {
 [[gnu::flatten]] void Chain::sweep(const Schedule& schedule, std::span<TermTally> tallies) {
   const auto& [terms, pairs] = schedule.round(sweeps_++);
   for (const int term : terms) {
-    const double log_odds = log_ratio({&term, 1});
-    const double lesser = std::exp(-std::abs(log_odds));
-    const double stay = (log_odds > 0 ? lesser : 1) / (1 + lesser);
+    const double odds = std::exp(std::min(log_ratio({&term, 1}), 100.0));
     // Metropolis mixes faster than Gibbs, but would flip an indifferent term in strict alternation.
-    const double change = (log_odds > 0 ? 1 : lesser) / (1 + 0.1 * lesser);
+    const double change = odds / (0.55 * (odds + 1) + 0.45 * std::abs(odds - 1));
     const double inside = inside_[term], direction = 1 - 2 * inside;
     TermTally& tally = tallies[term];
-    tally.conditional += schedule.period(term) * (inside + direction * (1 - stay));
+    tally.conditional += schedule.period(term) * (inside + direction * odds / (1 + odds));
     tally.drift += direction * change;
     tally.turnover += change;
     tally.inside += schedule.period(term) * inside;

@@ -51,7 +51,8 @@ class Schedule {
   std::array<Round, kCycle> rounds_;
 };
 
-class Chain {
+/// Aligned, as Cursor is, so that chains on different threads write to different cache lines.
+class alignas(128) Chain {
  public:
   Chain(const Family& family, const Space& space, Random random, Workers& workers);
 
@@ -65,8 +66,8 @@ class Chain {
   double log_ratio(std::span<const int> flips);
 
   /// In rising order.
-  const std::vector<int>& model() const { return model_; }
-  double log_weight() const { return log_bayes_factor_ + space_.log_prior(model_); }
+  std::vector<int> model() const;
+  double log_weight() const { return log_bayes_factor_ + space_.log_prior(model()); }
   double work() const { return cursor_->work; }
 
  private:
@@ -79,8 +80,8 @@ class Chain {
   const Space& space_;
   std::unique_ptr<Cursor> cursor_;
   Random random_;
-  std::vector<char> inside_;
-  std::vector<int> model_;
+  std::vector<int> inside_;
+  std::vector<int> model_, places_;  // in no order, and where in it each term is
   Index sweeps_ = 0;
   int size_;
   bool has_heredity_;

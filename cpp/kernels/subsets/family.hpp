@@ -27,7 +27,7 @@ class Fitter {
 };
 
 /// Holds a current model, which starts with no term, on one thread.
-class Cursor {
+class alignas(128) Cursor {
  public:
   virtual ~Cursor() = default;
   /// The log Bayes factor if each of these terms changed sides.

@@ -41,6 +41,7 @@ const FitTable::Cell* FitTable::build(Index index, int size) const {
     interpolate(reach, size, result);
     for (int power = 0; power < kNodes; ++power) {
       const double coefficient = result.coefficients[power][kLogBayesFactor];
+      result.log_coefficients[power] = coefficient;
       if (power < 4) {
         result.ceiling[power] = coefficient;
       } else {

@@ -110,8 +110,14 @@ class FitTable {
     return c0 + c1 * x + (c2 + c3 * x) * (x * x);
   }
 
+  /// A chain waits for this at every step, so it reads less memory than at() and has less latency.
   double log_bayes_factor(double unexplained, int size) const {
-    return at(coordinate(unexplained), size)[kLogBayesFactor];
+    const double point = coordinate(unexplained);
+    const Cell& found = find(cell(point), size);
+    if (found.is_kinked) return compute(point, size)[kLogBayesFactor];
+    const double *c = found.log_coefficients, x = point - found.centre, x2 = x * x;
+    return (c[0] + c[1] * x + (c[2] + c[3] * x) * x2) +
+           (c[4] + c[5] * x + (c[6] + c[7] * x) * x2) * (x2 * x2);
   }
 
   /// E[sigma^2], from the other fields.
@@ -130,6 +136,7 @@ class FitTable {
     double centre;
     /// Empirical Bayes has a kink where g leaves zero, which no polynomial follows.
     bool is_kinked;
+    double log_coefficients[kNodes];
     Quad coefficients[kNodes];
 
     Quad at(double x) const {

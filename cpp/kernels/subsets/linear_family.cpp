@@ -12,6 +12,21 @@ constexpr double kDoubtful = 1e-7;  // smaller pivots and residuals are recomput
 constexpr double kSweepsPerRebuild = 2000;
 constexpr Index kChunk = 2 * simd::kLanes<double>;  // rows are padded to a multiple of this
 
+/// Doubles that start on a vector boundary: stores that straddle cache lines are much slower.
+class AlignedBuffer {
+ public:
+  explicit AlignedBuffer(Index size = 0) { grow_to(size); }
+
+  void grow_to(Index size) {
+    if (size / 4 > std::ssize(quads_)) quads_.resize(size / 4);
+  }
+  double* data() { return as_doubles(quads_).data(); }
+  double& operator[](Index i) { return data()[i]; }
+
+ private:
+  std::vector<Quad> quads_;
+};
+
 /// The Gram matrix swept on the model's columns. Only their rows are stored, with the diagonal and
 /// the target's row, so a peek at one column costs O(1) and a move O(size * columns).
 class LinearCursor : public Cursor {
@@ -29,6 +44,9 @@ class LinearCursor : public Cursor {
         diagonal_(length_),
         pivot_row_(length_),
         target_row_(length_) {
+    // Small buffers that grew later would land among those of other threads.
+    for (std::vector<int>* list : {&members_, &changes_}) list->reserve(length_);
+    block_.reserve(64);
     std::vector<int> kept;
     space.expand({}, kept);
     rebuild(kept);
@@ -38,18 +56,20 @@ class LinearCursor : public Cursor {
     if (flips.size() != 1 || space_.width(flips[0]) != 1) return peek_block(flips);
     work += 20;
     const int column = space_.starts[flips[0]];
-    const bool inside = slots_[column] >= 0;
-    const double unexplained =
-        diagonal_[target_] - target_row_[column] * target_row_[column] / diagonal_[column];
-    if (!(unexplained > kDoubtful && (inside || diagonal_[column] > kDoubtful))) {
-      return peek_afresh(flips);
-    }
-    return table_.log_bayes_factor(unexplained, size() + (inside ? -1 : 1));
+    const double pivot = diagonal_[column], cross = target_row_[column];
+    const double unexplained = diagonal_[target_] - cross * cross / pivot;
+    const int direction = slots_[column] >= 0 ? -1 : 1;  // which is the sign of a sound pivot
+    if (!(std::min(unexplained, direction * pivot) > kDoubtful)) return peek_afresh(flips);
+    return table_.log_bayes_factor(unexplained, size() + direction);
   }
 
   void move(std::span<const int> flips) override {
-    list_changes(flips);
-    for (const int column : changes_) sweep(column);
+    if (flips.size() == 1) {
+      for (int j = space_.starts[flips[0]]; j < space_.starts[flips[0] + 1]; ++j) sweep(j);
+    } else {
+      list_changes(flips);
+      for (const int column : changes_) sweep(column);
+    }
     if (wear_ > kSweepsPerRebuild) rebuild(members_);
   }
 
@@ -81,7 +101,7 @@ class LinearCursor : public Cursor {
   }
 
   /// Sweeps a copy of the few entries that the changing columns share with the target.
-  double peek_block(std::span<const int> flips) {
+  [[gnu::noinline]] double peek_block(std::span<const int> flips) {
     list_changes(flips);
     changes_.push_back(target_);
     const int count = static_cast<int>(changes_.size());
@@ -106,7 +126,7 @@ class LinearCursor : public Cursor {
                                      : peek_afresh(flips);
   }
 
-  double peek_afresh(std::span<const int> flips) {
+  [[gnu::noinline]] double peek_afresh(std::span<const int> flips) {
     list_changes(flips);
     trial_ = members_;
     for (const int column : changes_) {
@@ -122,7 +142,7 @@ class LinearCursor : public Cursor {
   void rebuild(std::vector<int> columns) {
     for (const int column : members_) slots_[column] = -1;
     members_.clear();
-    std::copy_n(&gram_(target_, 0), gram_.cols, target_row_.begin());
+    std::copy_n(&gram_(target_, 0), gram_.cols, target_row_.data());
     for (Index j = 0; j < gram_.cols; ++j) diagonal_[j] = gram_(j, j);
     for (const int column : columns) sweep(column);
     wear_ = 0;
@@ -130,16 +150,23 @@ class LinearCursor : public Cursor {
 
   /// Fills pivot_row_ with the row of a column that is not in the model.
   void compute_row(int column) {
-    std::copy_n(&gram_(column, 0), gram_.cols, pivot_row_.begin());
-    for (int slot = 0; slot < size(); ++slot) {
-      subtract(gram_(column, members_[slot]), row(slot), pivot_row_.data());
+    const double* products = &gram_(column, 0);
+    std::copy_n(products, gram_.cols, pivot_row_.data());
+    for (Index j = 0; j < length_; j += kChunk) {
+      simd::Doubles low = simd::load(&pivot_row_[j]), high = simd::load(&pivot_row_[j + kChunk / 2]);
+      for (int slot = 0; slot < size(); ++slot) {
+        low -= products[members_[slot]] * simd::load(row(slot) + j);
+        high -= products[members_[slot]] * simd::load(row(slot) + j + kChunk / 2);
+      }
+      simd::store(&pivot_row_[j], low);
+      simd::store(&pivot_row_[j + kChunk / 2], high);
     }
     for (int slot = 0; slot < size(); ++slot) pivot_row_[members_[slot]] = row(slot)[column];
   }
 
   void take_row(int column) {
     const int slot = std::exchange(slots_[column], -1), last = size() - 1;
-    std::copy_n(row(slot), length_, pivot_row_.begin());
+    std::copy_n(row(slot), length_, pivot_row_.data());
     if (slot != last) {
       std::copy_n(row(last), length_, row(slot));
       members_[slot] = members_[last];
@@ -168,8 +195,9 @@ class LinearCursor : public Cursor {
     const double inverse = 1 / pivot, sign = leaving ? -1 : 1;
     const double* values = pivot_row_.data();
     const auto update = [&](int own, double* target) {
-      subtract(values[own] * inverse, values, target);
-      target[column] = sign * values[own] * inverse;
+      const double multiplier = values[own] * inverse;
+      subtract(multiplier, values, target);
+      target[column] = sign * multiplier;
     };
     for (int slot = 0; slot < size(); ++slot) update(members_[slot], row(slot));
     update(target_, target_row_.data());
@@ -181,7 +209,7 @@ class LinearCursor : public Cursor {
     if (!leaving) {
       slots_[column] = size();
       members_.push_back(column);
-      rows_.resize(std::max<Index>(rows_.size(), size() * length_));
+      rows_.grow_to(size() * length_);
       double* own = row(size() - 1);
       along_row([=](Index j) { simd::store(own + j, simd::load(values + j) * inverse); });
     }
@@ -199,7 +227,8 @@ class LinearCursor : public Cursor {
   int target_;
   Index length_;
   std::vector<int> slots_, members_, changes_, trial_;
-  std::vector<double> diagonal_, pivot_row_, target_row_, rows_, block_;
+  AlignedBuffer diagonal_, pivot_row_, target_row_, rows_;
+  std::vector<double> block_;
   double wear_ = 0;
 };
 

@@ -71,7 +71,7 @@ class Sampler {
     double checked = chain.work();
     for (Index sweep = 1; sweep <= length_; ++sweep) {
       chain.sweep(schedule_, batch.tallies);
-      if (sweep % spacing == 0) batch.draws.push_back({chain.model(), chain.log_weight()});
+      if (sweep % spacing == 0) batch.draws.push_back(chain.model());
       if (chain.work() > checked + kWorkPerCheckpoint) {
         checked = chain.work();
         workers_.checkpoint();
@@ -124,8 +124,8 @@ class Sampler {
 };
 
 struct Sightings {
-  double log_weight;
-  double by_half[2];  // of the chains
+  double by_half[2] = {};  // of the chains
+  double log_weight = kImpossible;
 };
 
 using Census = std::vector<std::pair<std::vector<int>, Sightings>>;
@@ -134,11 +134,7 @@ Census count_draws(const Batches& batches) {
   std::map<std::vector<int>, Sightings> seen;
   for (int chain = 0; chain < kChains; ++chain) {
     for (const Batch& batch : after_burn_in(batches[chain])) {
-      for (const Draw& draw : batch.draws) {
-        Sightings& sightings = seen[draw.terms];
-        sightings.log_weight = draw.log_weight;
-        ++sightings.by_half[chain % 2];
-      }
+      for (const std::vector<int>& draw : batch.draws) ++seen[draw].by_half[chain % 2];
     }
   }
   return {seen.begin(), seen.end()};
@@ -161,7 +157,7 @@ double estimate_log_total(const Census& census, double draws) {
   return std::max(log_sum_exp(captured) - std::log(2 * share), log_sum_exp(all));
 }
 
-Outcome average_draws(const Family& family, const Space& space, const Census& census, Index leaders,
+Outcome average_draws(const Family& family, const Space& space, Census census, Index leaders,
                       Workers& workers) {
   Outcome outcome{Average(space, leaders)};
   std::vector<Average> parts(workers.threads(), outcome.average);
@@ -172,10 +168,11 @@ Outcome average_draws(const Family& family, const Space& space, const Census& ce
     std::vector<int> columns;
     Estimate estimate;
     for (Index i = count * block / kFitBlocks; i < count * (block + 1) / kFitBlocks; ++i) {
-      const auto& [terms, sightings] = census[i];
+      auto& [terms, sightings] = census[i];
       space.expand(terms, columns);
       const double log_weight = fitter->score(columns) + space.log_prior(terms);
       if (log_weight == kImpossible) continue;
+      sightings.log_weight = log_weight;
       fitter->estimate(estimate);
       const double draws = sightings.by_half[0] + sightings.by_half[1];
       parts[worker].add(terms, log_weight, std::log(draws), estimate);

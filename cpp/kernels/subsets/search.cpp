@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <utility>
 
 #include "kernels/subsets/chain.hpp"
 #include "kernels/subsets/linear_fitter.hpp"
@@ -20,6 +21,7 @@ constexpr double kMostTasks = 256;
 constexpr double kSmallWork = 2e5;     // passes below this show no trend worth following
 constexpr double kGrowth = 6;          // of the work, from one pass to the next
 constexpr double kFinalGrowth = 16;    // at most, for a pass that aims at the tolerance
+constexpr double kShareToJudge = 0.04;  // of the budget; once it is spent, forecasts are believed
 constexpr double kAim = 0.9;           // the share of the tolerance, or of the budget left
 constexpr double kWorkExponent = 0.4;  // the work of a branch, as a power of its bound
 
@@ -58,10 +60,13 @@ double log_weight(Matrix<const double> reduced, const Space& space, const FitTab
   return space.log_prior(model) + table.log_bayes_factor(factor_in_order(reduced, order)[0], size);
 }
 
-/// Roughly the work of visiting every model. A limit on size leaves more nodes for each model.
+/// Roughly the work of visiting every model. A limit on size leaves more nodes for each model, and
+/// it takes five plain terms to fill the lanes and the twigs.
 double work_for_all(const Space& space) {
+  int plain = 0;
+  for (int term = 0; term < space.terms(); ++term) plain += space.is_plain(term);
   const double reach = space.terms() / std::max(2.0 * space.max_terms(), 1.0);
-  return space.count() * 7 * std::max(std::pow(reach, 3), 1.0);
+  return space.count() * (plain < 5 ? 100 : 12) * std::max(std::pow(reach, 3), 1.0);
 }
 
 /// A finished pass.
@@ -186,56 +191,69 @@ class Trend {
   double span_, work_slope_, excess_slope_;
 };
 
-/// Whether the work that is forecast is so far over the budget that no error of the forecast can
-/// explain it. Early forecasts get more benefit of the doubt.
-bool is_out_of_reach(double work, double spent, double budget) {
-  return spent > 1e-3 * std::min(budget, 1e12) && work > budget * std::sqrt(budget / spent);
-}
-
-/// Leaves the last finished pass in `search`.
-void deepen(Search& search, double full_work, const SearchSettings& settings) {
-  const double budget = settings.budget, goal = kAim * settings.tolerance;
-  const double log_root = search.log_root_bound();
-  Step last{log_root + 1, 0, log_root, search.log_unit()};
-  double drop = 4, expected = 0;
-  while (true) {
-    const double left = budget - search.spent();
-    if (expected > full_work / 3 && full_work < left / 2) {
-      if (search.run(kImpossible, full_work, left)) return;
-      full_work = kInfinity;
-      continue;
-    }
-    const double limit = std::min(left, 10 * std::max(expected, kSmallWork));
-    const std::optional<Step> step = search.run(last.log_threshold - drop, expected, limit);
-    if (!step) {
-      if (limit == left) return;
-      drop /= 2;
-      expected = std::max(expected, kSmallWork) * 2;
-      continue;
-    }
-    if (search.outcome() && search.outcome()->skipped <= settings.tolerance) return;
-
-    const Trend trend(last, *step);
-    last = *step;
-    const double to_goal = std::max(trend.drop_for_excess(goal), 0.1);
-    const double to_budget = trend.drop_for_work(kAim * (budget - search.spent()));
-    const double wanted = settings.all_or_nothing ? goal : 1;
-    const double forecast = trend.work_after(trend.drop_for_excess(wanted));
-    if (!(to_budget > 0.1) ||
-        (full_work > budget && is_out_of_reach(forecast, search.spent(), budget))) {
-      return;
-    }
-    drop = std::min(to_goal, to_budget);
-    const double work = trend.work_after(drop);
-    if (work > kFinalGrowth * last.work || last.work < kSmallWork) {
-      // Stay well short of the final pass, whose work this one would otherwise double.
-      const double modest =
-          std::clamp(work / kFinalGrowth * 1.3, 2 * last.work, kGrowth * last.work);
-      drop = std::min(trend.drop_for_work(std::max(modest, kSmallWork)), 2 * trend.span());
-    }
-    expected = trend.work_after(drop);
+/// Lowers the threshold pass by pass, and leaves the last finished one in the search.
+class Deepening {
+ public:
+  Deepening(Search& search, double full_work, const SearchSettings& settings)
+      : search_(search), settings_(settings), full_work_(full_work) {
+    const double log_root = search.log_root_bound();
+    last_ = {log_root + 1, 0, log_root, search.log_unit()};
   }
-}
+
+  /// Runs a pass, and says whether another should follow.
+  bool advance() {
+    const bool is_full = drop_ == kInfinity;
+    const double limit = is_full ? left() : std::min(left(), 10 * std::max(expected_, kSmallWork));
+    const std::optional<Step> step = search_.run(last_.log_threshold - drop_, expected_, limit);
+    if (!step) {
+      drop_ /= 2;
+      expected_ = 2 * std::max(expected_, kSmallWork);
+      return left() > 1;
+    }
+    if (search_.outcome() && search_.outcome()->skipped <= settings_.tolerance) return false;
+    return plan(Trend(std::exchange(last_, *step), *step));
+  }
+
+ private:
+  double left() const { return settings_.budget - search_.spent(); }
+
+  bool plan(const Trend& trend) {
+    const double to_goal = std::max(trend.drop_for_excess(kAim * settings_.tolerance), 0.1);
+    const double to_budget = trend.drop_for_work(kAim * left());
+    if (full_work_ < kAim * left()) {
+      if (trend.work_after(to_goal) > full_work_ / 2 && search_.spent() > full_work_ / 30) {
+        drop_ = kInfinity;
+        expected_ = full_work_;
+        return true;
+      }
+    } else if (!(to_budget > 0.1) || is_out_of_reach(trend, to_goal)) {
+      return false;
+    }
+    drop_ = std::min(to_goal, to_budget);
+    const double work = trend.work_after(drop_);
+    if (work > kFinalGrowth * last_.work || last_.work < kSmallWork) {
+      // Stay well short of the final pass, whose work this one would otherwise double.
+      const double modest = std::clamp(work / 12, 2 * last_.work, kGrowth * last_.work);
+      drop_ = std::min(trend.drop_for_work(std::max(modest, kSmallWork)), 2 * trend.span());
+    }
+    expected_ = trend.work_after(drop_);
+    return true;
+  }
+
+  /// Early forecasts run high, so they must exceed the budget by far to end the search.
+  bool is_out_of_reach(const Trend& trend, double to_goal) const {
+    const double share = search_.spent() / settings_.budget;
+    const double drop = settings_.all_or_nothing ? to_goal : trend.drop_for_excess(1);
+    const double slack = std::max(kShareToJudge / share, 1.0);
+    return share > 1e-3 && trend.work_after(drop) > kAim * left() * slack;
+  }
+
+  Search& search_;
+  const SearchSettings& settings_;
+  double full_work_;
+  Step last_{};
+  double drop_ = 4, expected_ = 0;  // for the next pass
+};
 
 void estimate_leaders(const Family& family, const Space& space, Leaders& leaders,
                       Workers& workers) {
@@ -267,7 +285,7 @@ std::optional<Outcome> search(Matrix<const double> reduced, Matrix<const double>
   if (settings.tolerance == 0 || (settings.tolerance < 1e-6 && full_work < 1e7)) {
     search.run(kImpossible, full_work, kInfinity);
   } else {
-    deepen(search, full_work, settings);
+    for (Deepening deepening(search, full_work, settings); deepening.advance();) continue;
   }
   std::optional<Outcome>& outcome = search.outcome();
   const double worst = std::max(settings.all_or_nothing ? 0 : 0.5, settings.tolerance);

@@ -59,7 +59,7 @@ def select_subsets(
         tol: The most posterior mass that an exact run may skip. 0 visits every model, up to 2^42.
         sample_weight: How many times each row counts.
         budget: The most work, in nominal seconds of one core; it is counted, not timed. By default
-            8 for an exact run under "auto", 600 under "exact", and 30 for sampling.
+            16 for an exact run under "auto", 600 under "exact", and 30 for sampling.
         n_top: How many of the most probable models to list.
         random_state: Seeds the sampler.
         n_jobs: Threads; the result does not depend on it.
