@@ -79,6 +79,28 @@ def test_more_columns_than_rows():
     assert_matches(ox.select_subsets(X, y, prior="bric"), oracle.average(X, y, "bric"))
 
 
+def test_repeated_rows_do_not_admit_models_that_fit_anything():
+    X, y = oracle.simulate(2, 7, 9)
+    with pytest.warns(ox.OccamWarning, match="as many columns as the rows allow"):
+        found = ox.select_subsets(np.tile(X, (5, 1)), np.tile(y, 5))
+    assert len(found.size_distribution) == 1 + 5
+
+
+@pytest.mark.parametrize("prior", oracle.PRIORS)
+def test_bounds_hold_where_they_are_nearly_tight(prior):
+    rng = np.random.default_rng(oracle.PRIORS.index(prior))
+    skipped_any = False
+    for _ in range(25):
+        X, y = oracle.simulate(rng, rng.choice([10, 200, 5000]), 5, signal=rng.choice([0, 0.1, 3]))
+        settings = {"prior": prior, "groups": [[], [[0, 1], [2, 3, 4]]][rng.integers(2)]}
+        whole, found = (ox.select_subsets(X, y, tol=tol, **settings) for tol in (0, 0.6))
+        chances = {model.features: model.probability for model in whole.top}
+        skipped = 1 - chances[found.top[0].features] / found.top[0].probability
+        assert skipped <= found.error + 1e-9
+        skipped_any |= skipped > 1e-6
+    assert skipped_any
+
+
 def test_collinear_columns():
     X, y = oracle.simulate(3, 30, 7)
     X[:, 2] = X[:, 0] - 2 * X[:, 5]

@@ -107,6 +107,13 @@ def test_separation_is_flagged_and_still_finds_the_column():
     assert np.isfinite([*found.coef, *found.coef_sd]).all()
 
 
+def test_overdispersion_is_flagged():
+    X, y = simulate("poisson")
+    assert not ox.select_subsets(X, y, family="poisson").flags
+    with pytest.warns(ox.OccamWarning, match="overdispersed"):
+        ox.select_subsets(X, 8 * y, family="poisson")
+
+
 def test_duplicates_share_their_evidence():
     X, y = simulate("poisson")
     with pytest.warns(ox.OccamWarning, match="collinear"):

@@ -10,7 +10,6 @@ namespace {
 constexpr int kLevelsPerSort = 3;
 constexpr int kLeastSorted = 12;
 constexpr int kSizesWorthSorting = 5;
-constexpr int kSplitLevels = 8;
 constexpr double kScoutSlack = 1.3;
 constexpr double kRounding = 1e-24;  // fits that differ by less are ties, as exact ones are
 constexpr Index kWorkPerCheckpoint = 1 << 20;
@@ -205,7 +204,8 @@ std::vector<Subset> best_subsets(Matrix<const double> reduced, const Space& spac
   scout.run(root, -1);
   Searcher planner(space, scout.best(), 1, workers);
   const int columns = space.columns() - space.kept();
-  planner.run(root, columns - kSplitLevels);
+  const int levels = columns <= 200 ? 8 : 4;  // each task holds a copy of the factor
+  planner.run(root, columns - levels);
 
   const std::vector<Task>& tasks = planner.deferred();
   std::vector<std::vector<Subset>> finds(tasks.size());

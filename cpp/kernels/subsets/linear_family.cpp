@@ -153,7 +153,8 @@ class LinearCursor : public Cursor {
     const double* products = &gram_(column, 0);
     std::copy_n(products, gram_.cols, pivot_row_.data());
     for (Index j = 0; j < length_; j += kChunk) {
-      simd::Doubles low = simd::load(&pivot_row_[j]), high = simd::load(&pivot_row_[j + kChunk / 2]);
+      simd::Doubles low = simd::load(&pivot_row_[j]),
+                    high = simd::load(&pivot_row_[j + kChunk / 2]);
       for (int slot = 0; slot < size(); ++slot) {
         low -= products[members_[slot]] * simd::load(row(slot) + j);
         high -= products[members_[slot]] * simd::load(row(slot) + j + kChunk / 2);

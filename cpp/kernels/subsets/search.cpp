@@ -18,12 +18,12 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kWorkPerTask = 4e6;
 constexpr double kMostTasks = 256;
-constexpr double kSmallWork = 2e5;     // passes below this show no trend worth following
-constexpr double kGrowth = 6;          // of the work, from one pass to the next
-constexpr double kFinalGrowth = 16;    // at most, for a pass that aims at the tolerance
+constexpr double kSmallWork = 2e5;      // passes below this show no trend worth following
+constexpr double kGrowth = 6;           // of the work, from one pass to the next
+constexpr double kFinalGrowth = 16;     // at most, for a pass that aims at the tolerance
 constexpr double kShareToJudge = 0.04;  // of the budget; once it is spent, forecasts are believed
-constexpr double kAim = 0.9;           // the share of the tolerance, or of the budget left
-constexpr double kWorkExponent = 0.4;  // the work of a branch, as a power of its bound
+constexpr double kAim = 0.9;            // the share of the tolerance, or of the budget left
+constexpr double kWorkExponent = 0.4;   // the work of a branch, as a power of its bound
 
 struct Start {
   std::vector<int> model, lane_terms;
@@ -123,7 +123,9 @@ class Search {
       branches.emplace_back(branch.terms_left > 4 ? log_work : kImpossible, std::move(path));
       std::ranges::push_heap(branches);
     };
-    const int splits = std::min(expected_work / kWorkPerTask, kMostTasks);
+    // Setting up a walk takes time cubic in the columns.
+    const double task_work = std::max(kWorkPerTask, 50 * std::pow(tree_.space.columns(), 3));
+    const int splits = std::min(expected_work / task_work, kMostTasks);
     for (int split = 0; split < splits && branches.front().first > 0; ++split) {
       std::ranges::pop_heap(branches);
       const Path path = std::move(branches.back().second);

@@ -24,7 +24,7 @@ from occamx.subsets.terms import Terms, resolve_terms
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_COLUMNS = 2000
+_MOST_COLUMNS = 1000
 _MOST_SUBSETS = 2.0**100
 _MOST_SUBSETS_UNBOUNDED = 2.0**38
 _LABELS = {"bic": "BIC", "aic": "AIC", "aicc": "AICc"}
@@ -93,7 +93,7 @@ def best_subsets(
     more columns than rows, set `max_size`.
 
     Args:
-        X: Up to 2,000 columns. One that holds labels enters with all of its dummies at once.
+        X: Up to 1,000 columns. One that holds labels enters with all of its dummies at once.
         y: Numbers.
         by: Picks among the sizes: "bic", "aic" or "aicc". The intercept and the variance count.
         max_size: The most slopes, those of kept columns and each dummy included.
@@ -113,7 +113,7 @@ def best_subsets(
     rows = read_rows(X, y, sample_weight, "gaussian")
     if rows.x.shape[1] > _MOST_COLUMNS:
         raise ValueError(f"X has {rows.x.shape[1]:,} columns, but the limit is {_MOST_COLUMNS:,}")
-    reduction = reduce_rows(rows, workers(n_jobs))
+    reduction = reduce_rows(rows, workers(n_jobs), most_rotated=len(rows.y))
     terms = resolve_terms(rows.encoder, reduction.constant, keep=keep, groups=groups)
     flags = check_columns(rows.encoder, reduction, terms)
     space = _space(terms, reduction, max_size)

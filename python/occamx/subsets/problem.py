@@ -89,7 +89,7 @@ class Problem:
                 if sums := self._sum(regression, space, workers(n_jobs, bar)):
                     return sums, True
             if self.method == "exact":
-                raise self._hopeless(space, "would not prove a useful bound within the budget")
+                raise self._hopeless(space, "would prove nothing useful within its budget")
         with ProgressBar("sampling models", progress) as bar:
             regression = self._regression(reduced, gram, exact=False)
             sums = core.subsets.sample(

@@ -14,7 +14,6 @@ from occamx._native import core
 from occamx._types import BoolArray, Data, FloatArray, IntArray
 
 MAX_COLUMNS = 20_000
-_MOST_ROTATED = 256  # wider tables go to BLAS as they are
 _EPSILON = float(np.finfo(np.float64).eps)
 _FINEST_FIT = 1e-24
 GRAM_PRECISION = 1e-13
@@ -86,7 +85,8 @@ def read_rows(X: Data, y: Data, sample_weight: Data, family: str) -> Rows:
     return rows
 
 
-def reduce_rows(rows: Rows, workers: core.Workers) -> Reduction:
+def reduce_rows(rows: Rows, workers: core.Workers, most_rotated: int = 256) -> Reduction:
+    """Tables of more than `most_rotated` columns keep their rows, for BLAS to multiply."""
     lows, highs = np.column_stack(
         [core.subsets.ranges(rows.x, workers), [rows.y.min(), rows.y.max()]]
     )
@@ -95,7 +95,7 @@ def reduce_rows(rows: Rows, workers: core.Workers) -> Reduction:
     if constant[-1]:
         raise ValueError(f"y is constant ({rows.y[0]:g}), so there is nothing to explain")
     reaches[constant] = np.inf
-    if rows.x.shape[1] <= _MOST_ROTATED:
+    if rows.x.shape[1] <= most_rotated:
         r = core.subsets.triangle(rows.x, rows.y, rows.weights, centres, reaches, workers)
         shifts, matrix = r[0, 1:] / r[0, 0], r[1:, 1:]
     else:

@@ -44,7 +44,11 @@ def average_models(problem: Problem, n_jobs: int | None, progress: bool | None) 
         error=float(errors.max(initial=0)),
         converged=sums["converged"],
         n_models=int(sums["models"]),
-        flags=(*problem.column_flags, *_flags(problem, sums, exact, errors)),
+        flags=(
+            *problem.column_flags,
+            *_flags(problem, sums, exact, errors),
+            *_overdispersion(problem, predictor),
+        ),
         _problem=problem,
         _predictor=predictor,
     )
@@ -123,6 +127,23 @@ def _flags(problem: Problem, sums: dict[str, Any], exact: bool, errors: FloatArr
     elif len(problem.terms.order) > problem.reduction.max_columns <= len(best):
         flags.append(SATURATED)
     return flags
+
+
+def _overdispersion(problem: Problem, predictor: Predictor) -> list[str]:
+    if problem.family != "poisson" or problem.glm_rows is None or problem.reduction.rows < 30:
+        return []
+    x, y, weights = problem.glm_rows
+    fitted = np.exp(np.clip(x @ predictor.mean[:-1] + predictor.mean[-1], -300, 300))
+    # Half a count keeps one event at a tiny mean from deciding the matter.
+    ratio = np.average(
+        (y - fitted) ** 2 / (fitted + 0.5), weights=weights if weights.size else None
+    )
+    if ratio <= 2:
+        return []
+    return [
+        f"the counts are overdispersed, with {ratio:.2g} times the Poisson variance, so the "
+        "evidence for every predictor is overstated"
+    ]
 
 
 def _is_exact(problem: Problem, columns: IntArray, exact: bool) -> bool:
