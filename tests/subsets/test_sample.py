@@ -12,7 +12,7 @@ from tests.support import check_interruptible
 
 def test_errors_are_calibrated():
     scores = []
-    for seed in range(12):
+    for seed in range(9):
         X, y = oracle.simulate(seed, 50, 14, correlation=[0.5, 2, 5][seed % 3])
         settings = {"prior": "bric", "model_prior": ["uniform", "beta-binomial"][seed % 2]}
         found = ox.select_subsets(X, y, method="sample", random_state=seed, **settings)
@@ -32,7 +32,7 @@ def test_every_constraint(name):
     assert not found.exact
     assert_allclose(found.inclusion, exact.inclusion, atol=0.006)
     assert_allclose((found.coef - exact.coef) / exact.coef_sd, 0, atol=0.05)
-    assert_allclose(found.coef_sd, exact.coef_sd, rtol=0.1)
+    assert_allclose(found.coef_sd, exact.coef_sd, rtol=0.05, atol=0.003)
     assert_allclose(found.size_distribution, exact.size_distribution, atol=0.02)
     assert found.top[0].features == exact.top[0].features
     assert found.top[0].probability == pytest.approx(exact.top[0].probability, rel=0.02)

@@ -82,14 +82,14 @@ Posterior over_g(const Likelihood& likelihood, LogDensity log_density, double gu
           sum.spread / total, sum.noise / total};
 }
 
-/// `f` is the model's F statistic, which is NaN for the constant model.
+/// `f` is the model's F statistic, which is NaN for the constant model. It is infinite where a
+/// bound asks about no slopes, with a fit that only more slopes could give.
 Posterior under_rule(const SlopePrior& prior, const Likelihood& likelihood, double f) {
   if (prior.kind == Kind::kFixed) return likelihood.at(prior.g);
-  // Bounds also ask about no slopes with a fit that only more slopes could give; f is then
-  // infinite.
   if (std::isnan(f)) return likelihood.at(0);
-  if (prior.kind == Kind::kEmpiricalBayes)
+  if (prior.kind == Kind::kEmpiricalBayes) {
     return likelihood.at(std::clamp(f - 1, 0.0, 1 / kLeastUnexplained));
+  }
   if (std::isinf(f)) f = prior.rows;
   if (prior.kind == Kind::kHyperG) {
     const auto log_density = [](double t, double, double log_1_plus_g) {

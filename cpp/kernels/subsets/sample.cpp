@@ -16,6 +16,7 @@ constexpr double kWorkForDraws = 3e8;
 constexpr Index kFirstAdaptedLength = 8;
 constexpr double kSticky = 0.25;  // turnover over variance, which is 2 or more for a free term
 constexpr double kVarianceForEverySweep = 0.25;
+constexpr double kRare = 0.1;
 constexpr int kFitBlocks = 8;
 
 /// Runs the chains in batches of equal length.
@@ -126,6 +127,8 @@ class Sampler {
 struct Sightings {
   double by_half[2] = {};  // of the chains
   double log_weight = kImpossible;
+
+  double total() const { return by_half[0] + by_half[1]; }
 };
 
 using Census = std::vector<std::pair<std::vector<int>, Sightings>>;
@@ -142,11 +145,12 @@ Census count_draws(const Batches& batches) {
 
 /// Capture and recapture: the models that half of the chains saw have a known weight, and the
 /// other half tells what share of the posterior that is.
-double estimate_log_total(const Census& census, double draws) {
+double estimate_log_total(const Census& census) {
   std::vector<double> all, captured;
-  double recaptured = 0;
+  double recaptured = 0, draws = 0;
   for (const auto& [terms, sightings] : census) {
     all.push_back(sightings.log_weight);
+    draws += sightings.total();
     for (const int half : {0, 1}) {
       if (sightings.by_half[half] == 0) continue;
       captured.push_back(sightings.log_weight);
@@ -157,10 +161,29 @@ double estimate_log_total(const Census& census, double draws) {
   return std::max(log_sum_exp(captured) - std::log(2 * share), log_sum_exp(all));
 }
 
-Outcome average_draws(const Family& family, const Space& space, Census census, Index leaders,
-                      Workers& workers) {
+/// The draws know the share of a rare term far less well than its estimated inclusion does. These
+/// log factors, on the draws that hold it, bring the two into line.
+std::vector<double> rare_term_tilts(const Census& census, std::span<const double> inclusion) {
+  std::vector<double> tilts(inclusion.size()), counts(inclusion.size());
+  double draws = 0;
+  for (const auto& [terms, sightings] : census) {
+    draws += sightings.total();
+    for (const int term : terms) counts[term] += sightings.total();
+  }
+  const auto odds = [](double chance) { return chance / (1 - chance); };
+  for (std::size_t term = 0; term < tilts.size(); ++term) {
+    const double share = counts[term] / draws;
+    if (share == 0 || std::max(share, inclusion[term]) > kRare) continue;
+    tilts[term] = std::log(std::clamp(odds(inclusion[term]) / odds(share), 0.25, 4.0));
+  }
+  return tilts;
+}
+
+Outcome average_draws(const Family& family, const Space& space, Census census,
+                      std::span<const double> inclusion, Index leaders, Workers& workers) {
   Outcome outcome{Average(space, leaders)};
   std::vector<Average> parts(workers.threads(), outcome.average);
+  const std::vector<double> tilts = rare_term_tilts(census, inclusion);
   const Index count = std::ssize(census);
   const auto fit_block = [&](Index block, int worker) {
     parts[worker] = Average(space, leaders);
@@ -174,16 +197,16 @@ Outcome average_draws(const Family& family, const Space& space, Census census, I
       if (log_weight == kImpossible) continue;
       sightings.log_weight = log_weight;
       fitter->estimate(estimate);
-      const double draws = sightings.by_half[0] + sightings.by_half[1];
-      parts[worker].add(terms, log_weight, std::log(draws), estimate);
+      double log_mass = std::log(sightings.total());
+      for (const int term : terms) log_mass += tilts[term];
+      parts[worker].add(terms, log_weight, log_mass, estimate);
       workers.checkpoint();
     }
   };
   const double work = count * family.fit_work(space.kept() + census[count / 2].first.size());
   workers.reduce(kFitBlocks, work, fit_block,
                  [&](Index, int worker) { outcome.average.add(std::move(parts[worker])); });
-  const double draws = outcome.average.mass * std::exp(outcome.average.log_unit);
-  outcome.log_total = estimate_log_total(census, draws);
+  outcome.log_total = estimate_log_total(census);
   return outcome;
 }
 
@@ -213,8 +236,8 @@ Outcome sample(const Family& family, Matrix<const double> gram, const Space& spa
     growth = std::min(needed, affordable);
     workers.report(1 / (1 + std::max(growth, 0.0)));
   }
-  Outcome outcome =
-      average_draws(family, space, count_draws(sampler.batches()), settings.leaders, workers);
+  Outcome outcome = average_draws(family, space, count_draws(sampler.batches()),
+                                  inclusion.probabilities, settings.leaders, workers);
   outcome.models = kChains * sampler.sweeps();
   outcome.inclusion = std::move(inclusion.probabilities);
   outcome.errors = std::move(inclusion.errors);
