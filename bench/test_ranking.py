@@ -12,12 +12,12 @@ from scipy import stats
 from sklearn.datasets import load_breast_cancer, make_friedman1
 from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVR
+from sklearn.svm import SVR, LinearSVR
 from sklearn.tree import DecisionTreeRegressor
 
 import occamx as ox
@@ -74,6 +74,33 @@ def test_search():
     return {
         OURS: lambda: ox.OccamSearchCV(model, grid).fit(X, y),
         "GridSearchCV": lambda: GridSearchCV(model, grid).fit(X, y),
+    }
+
+
+EQUAL_SIZES = {
+    "elastic nets": (ElasticNet(), {"alpha": np.logspace(-5, -2, 5), "l1_ratio": [0.1, 0.5, 0.9]}),
+    "neighbours": (
+        KNeighborsRegressor(),
+        {"n_neighbors": [3, 5, 10, 20], "weights": ["uniform", "distance"], "p": [1, 2]},
+    ),
+    # These have no closed form, so the good-enough ones take refits that GridSearchCV never makes.
+    "linear SVMs": (
+        LinearSVR(dual=False, loss="squared_epsilon_insensitive"),
+        {"C": np.logspace(-3, 1, 5), "epsilon": [0, 0.1, 0.5]},
+    ),
+}
+
+
+@race(
+    "OccamSearchCV, {models} of equal size that differ in several settings, 2,000 x 10",
+    {"GridSearchCV": 1},
+    cases=[{"models": models} for models in EQUAL_SIZES],
+)
+def test_equal_sizes(models):
+    X, y = make_friedman1(2_000, noise=1, random_state=0)
+    return {
+        OURS: lambda: ox.OccamSearchCV(*EQUAL_SIZES[models]).fit(X, y),
+        "GridSearchCV": lambda: GridSearchCV(*EQUAL_SIZES[models]).fit(X, y),
     }
 
 

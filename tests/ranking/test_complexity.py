@@ -4,6 +4,7 @@ import pickle
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, linear_model, svm
@@ -14,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectKBest, f_regression
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.impute import KNNImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
@@ -154,6 +156,7 @@ def test_the_hook_and_what_needs_none():
         Ridge(30, fit_intercept=False),
         KernelRidge(0.5, kernel="rbf"),
         KNeighborsRegressor(7),
+        KNeighborsRegressor(7, weights="distance"),
         GaussianProcessRegressor(RBF(2) + WhiteKernel(0.3), alpha=0.1, optimizer=None),
         make_pipeline(PolynomialFeatures(2), StandardScaler(), Ridge(5)),
     ],
@@ -181,6 +184,33 @@ def test_perturbation_agrees_with_the_closed_form(model, y):
     assert exact.error == 0 < found.error < 0.15 * exact
     assert found == pytest.approx(exact, abs=3 * found.error)
     assert pickle.loads(pickle.dumps(found)).error == found.error
+
+
+def test_dof_of_a_ridge_classifier_is_a_ridge_for_each_class_but_one():
+    ridge = ox.complexity(Ridge(9).fit(X, Y), X, Y, measure="dof")
+    for labels, ridges in ((LABELS == 0, 1), (LABELS, 2)):
+        model = linear_model.RidgeClassifier(9).fit(X, labels)
+        assert ox.complexity(model, X, labels, measure="dof") == pytest.approx(ridges * ridge)
+
+
+def test_dof_matches_columns_to_those_of_the_fit():
+    table = pd.DataFrame(X * [1, 9, 0.1, 0.1], columns=list("abcd"))
+    model = linear_model.ElasticNet().fit(table, Y)
+    expected = ox.complexity(model, table, Y, measure="dof")
+    assert ox.complexity(model, table[list("dcba")], Y, measure="dof") == expected
+    with pytest.raises(ValueError, match="X has 2 columns, but the model was fitted on 4"):
+        ox.complexity(model, X[:, :2], Y, measure="dof")
+
+
+@pytest.mark.parametrize(
+    ("model", "attribute"),
+    [(ensemble.HistGradientBoostingRegressor(max_iter=1), "_predictors"), (KNNImputer(), "_fit_X")],
+)
+def test_a_private_attribute_that_is_gone_is_an_error_and_not_a_zero(model, attribute):
+    fitted = fit(model, X, Y)
+    delattr(fitted, attribute)
+    with pytest.raises(TypeError, match=f"lacks the attribute '{attribute}'.*n_parameters_"):
+        ox.complexity(fitted)
 
 
 def test_dof_sees_regularisation_and_searching():

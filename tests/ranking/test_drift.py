@@ -47,6 +47,17 @@ def test_a_timestamp_is_never_divided():
     assert (ranking.timeline.scores == 1).all()
 
 
+def test_a_time_series_split_counts_its_gap_and_window_in_distinct_times():
+    times, cv = DAYS[::-1] // 4, TimeSeriesSplit(3, gap=2, max_train_size=5)
+    earliest = DummyRegressor(strategy="quantile", quantile=0.0)
+
+    def reach(fitted, X, y):
+        return X.min() - fitted.constant_.item()
+
+    ranking = ox.rank([earliest, earliest], times, times, time=times, cv=cv, scoring=reach)
+    assert ranking.timeline.scores[0].tolist() == [4, 7, 7]
+
+
 def test_winners_and_decay():
     # A mean of the first k periods of 0, 1, 2, 3 misses period p by p - (k - 1) / 2.
     y = np.repeat([0.0, 1, 2, 3], 16)

@@ -9,13 +9,15 @@ import pytest
 from scipy import sparse
 from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import AdaBoostRegressor, GradientBoostingRegressor, VotingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, RidgeClassifier
 from sklearn.mixture import GaussianMixture
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -167,6 +169,30 @@ def test_ties_without_a_closed_form_are_split_by_refitting_and_then_by_score():
     assert (ranking.best, ranking["blunt"].dof, ranking["sharp"].dof) == ("sharp", 3, 3)
 
 
+def test_a_grid_of_two_penalties_measures_one_candidate_a_row():
+    models = {
+        (ratio, alpha): ElasticNet(alpha, l1_ratio=ratio)
+        for ratio in (0.01, 0.5)
+        for alpha in (0.001, 0.01, 0.1, 0.3, 1.5)
+    }
+    x = X[:, :2]
+    ranking = ox.rank(models, x, Y, cv=FOLDS, margin=0.5, complexity=lambda fitted: 1)
+    dof = {name: ox.complexity(m.fit(x, Y), x, Y, measure="dof") for name, m in models.items()}
+    good = [row.name for row in ranking.candidates if row.gap <= 0.5]
+    assert ranking.best == min(good, key=dof.get)
+    assert sum(row.dof > 0 for row in ranking.candidates) == 2
+    for row in ranking.candidates:
+        assert (row.verdict == "underfit") == (dof[row.name] < dof[ranking.best])
+
+
+def test_boosting_that_learns_too_slowly_is_underfit():
+    models = {
+        rate: GradientBoostingRegressor(learning_rate=rate, n_estimators=5, max_depth=1)
+        for rate in (0.001, 0.5)
+    }
+    assert ox.rank(models, X, Y, cv=FOLDS)[0.001].verdict == "underfit"
+
+
 def test_every_kind_of_complexity():
     def sizes(complexity):
         ranking = ox.rank(MODELS, X, Y, cv=FOLDS, complexity=complexity)
@@ -227,6 +253,37 @@ def test_weights_reach_fits_and_scores():
         ox.rank(MODELS | {"near": KNeighborsRegressor()}, X, Y, cv=2, sample_weight=weights)
 
 
+def test_weights_reach_the_members_of_meta_estimators_that_can_use_them():
+    weights, scaled = np.where(X[:, 0] > 0, 9.0, 1), make_pipeline(StandardScaler(), Ridge())
+    models = {
+        "plain": scaled,
+        "target": TransformedTargetRegressor(scaled),
+        "search": ms.GridSearchCV(scaled, {}, cv=2),
+        "resampled": AdaBoostRegressor(KNeighborsRegressor(), n_estimators=2),
+        "vote": VotingRegressor([("near", KNeighborsRegressor())]),
+    }
+    with pytest.warns(ox.OccamWarning, match=r"^\['vote'\] take no sample_weight"):
+        ranking = ox.rank(models, X, Y, cv=2, sample_weight=weights)
+    assert ranking["plain"].score == ranking["target"].score == ranking["search"].score
+    models = [GaussianNB(), OneVsRestClassifier(GaussianNB())]
+    with pytest.warns(ox.OccamWarning, match=r"^\['OneVsRestClassifier'\] take no"):
+        ox.rank(models, X, Y > 0, cv=2, sample_weight=weights)
+
+
+def test_an_ordered_target_keeps_its_order():
+    levels = ["low", "middle", "high"]
+    y = pd.Series(pd.qcut(Y, 3, labels=levels))
+    models = {
+        "prior": DummyClassifier(),
+        "found": ox.GLMClassifier("ordinal"),
+        "told": ox.GLMClassifier("ordinal", levels=levels),
+    }
+    require = {"any": ox.require.score("accuracy", 0, cv=2)}
+    for form in (y, y.array, pl.Series(y.tolist(), dtype=pl.Enum(levels))):
+        ranking = ox.rank(models, X, form, cv=2, require=require)
+        assert ranking["found"].score == ranking["told"].score > ranking["prior"].score
+
+
 def test_any_container_gives_the_same_ranking():
     expected = ox.rank(MODELS, X, Y, cv=2)
     for form, y in zip(containers(X).values(), containers(Y).values(), strict=True):
@@ -266,7 +323,7 @@ def test_text_kernels_several_targets_and_no_target():
 
 
 def test_input_is_never_modified():
-    x, models = X.copy(), [Ridge(1, copy_X=False), Ridge(2, copy_X=False), Ridge(2, copy_X=False)]
+    x, models = X.copy(), (Ridge(alpha, copy_X=False) for alpha in (1, 2, 2))
     ranking = ox.rank(models, x, Y, cv=2)
     assert (x == X).all()
     assert "Ridge(alpha=2, copy_X=False) #2" in ranking
@@ -288,6 +345,9 @@ def test_ctrl_c_is_not_taken_for_a_failure():
         ({"y": Y[:5]}, ValueError, "X has 83 rows"),
         ({"y": np.where(np.arange(83) == 7, np.nan, Y)}, ValueError, "y has a missing .* row 7"),
         ({"y": ["a"] * 82 + [np.nan]}, ValueError, "y has a missing .* row 82"),
+        ({"y": ["a"] * 82 + [1]}, TypeError, "y mixes text"),
+        ({"groups": np.ones((83, 2))}, ValueError, "one label a row"),
+        ({"sample_weight": np.ones(83), "scoring": "neg_max_error"}, TypeError, "must take sample"),
         ({"time": "date"}, TypeError, "not the name of a column"),
         ({"y": ["a"] * 83}, TypeError, "y must hold numbers"),
         ({"X": X[:1], "y": Y[:1]}, ValueError, "only 1"),

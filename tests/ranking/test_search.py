@@ -93,13 +93,22 @@ def test_one_split_one_candidate_and_a_refit_of_ones_own():
 def test_fit_parameters_groups_and_routing():
     weights, grid = RNG.uniform(0.1, 2, 90), {"alpha": [0.1, 100]}
     params = {"sample_weight": weights, "groups": np.arange(90) % 6}
-    both(Ridge(), grid, params=params, cv=ms.GroupKFold(3))
+    plain = ox.OccamSearchCV(Ridge(), grid, cv=ms.GroupKFold(3)).fit(X, Y, **params)
     scaled = make_pipeline(StandardScaler(), Ridge())
     for step in scaled.named_steps:
         both(scaled, {"ridge__alpha": [1, 9]}, params={f"{step}__sample_weight": weights}, cv=2)
     with config_context(enable_metadata_routing=True):
         ridge = Ridge().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
         both(ridge, grid, params=params, cv=ms.GroupKFold(3))
+        ridge.set_score_request(sample_weight=True)
+        assert_same_results(plain, both(ridge, grid, params=params, cv=ms.GroupKFold(3))[1])
+
+
+def test_a_scorer_that_takes_no_weights_goes_without():
+    scoring = make_scorer(lambda y, predicted: -np.abs(y - predicted).max())
+    search = ox.OccamSearchCV(Ridge(), {"alpha": [1, 1e6]}, scoring=scoring, cv=2)
+    with pytest.warns(ox.OccamWarning, match="only the fits are weighted"):
+        assert search.fit(X, Y, sample_weight=np.ones(90)).best_index_ == 0
 
 
 def test_a_failed_candidate_is_never_picked():

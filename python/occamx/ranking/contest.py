@@ -17,20 +17,18 @@ from sklearn.utils.parallel import Parallel, delayed
 from occamx._convert import check_choice, check_number
 from occamx._runtime import ProgressBar
 from occamx._types import FloatArray
-from occamx.ranking.estimators import final_step
 from occamx.ranking.fitting import Dataset, Fit, Job, Outcome, run_task
 from occamx.ranking.folds import Fold
 from occamx.ranking.measures import MEASURES
 from occamx.ranking.measures.counts import size_of
 from occamx.ranking.measures.dof import dof_draws, uses_targets
-from occamx.ranking.measures.smoothers import has_closed_form
 from occamx.ranking.prefixes import Entry, group_by_prefix
 from occamx.ranking.result import Candidate, Ranking
 from occamx.ranking.rows import as_labels, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import describe_bad_score, given_sizes, judge
 from occamx.ranking.scoring import Scoring
-from occamx.ranking.ties import order_by_penalty
+from occamx.ranking.ties import Draws, Places, order_ties
 
 _DOF_REFITS = 4
 _MEASURE_NAMES = {"dof": "effective degrees of freedom"}
@@ -100,20 +98,19 @@ class Contest:
                 name: float(np.mean([outcome.finding for outcome in outcomes[name]]))
                 for name in scores
             }
-        tied, contenders = self._ties(scores, sizes, rule)
-        order = order_by_penalty({name: self.estimators[name] for name in tied}) if tied else {}
-        dof = {} if order else self._measure_ties(tied, contenders)
-        ranking = judge(scores, sizes, rule, self.seed, list(self.dropped.values()), order or dof)
+        places, dof = self._order_ties(scores, sizes, rule)
+        ranking = judge(scores, sizes, rule, self.seed, list(self.dropped.values()), places)
         rows = (
             replace(row, dof=float(dof[row.name].mean())) if row.name in dof else row
             for row in ranking.candidates
         )
+        ordered = dof or len(set(places.values())) > 1
         measure = self.complexity if isinstance(self.complexity, str) else ranking.measure
         return replace(
             ranking,
             candidates=tuple(rows),
             measure=_MEASURE_NAMES.get(measure, measure),
-            notes=("Equal sizes are ordered by degrees of freedom.",) if order or dof else (),
+            notes=("Equal sizes are ordered by degrees of freedom.",) if ordered else (),
         )
 
     def refit(self, name: Hashable) -> Any:
@@ -125,26 +122,19 @@ class Contest:
         )
         return model
 
-    def _ties(
+    def _order_ties(
         self, scores: Mapping[Hashable, FloatArray], sizes: Mapping[Hashable, float], rule: Rule
-    ) -> tuple[list[Hashable], list[Hashable]]:
-        """The candidates of the pick's size, and those of them that are good enough."""
+    ) -> tuple[Places, Draws]:
+        """Of the candidates that have the pick's size."""
         if not scores or self.complexity == "dof":
-            return [], []
-        good = list(compress(scores, rule.gaps(np.array(list(scores.values()))).good_enough))
+            return {}, {}
+        good = set(compress(scores, rule.gaps(np.array(list(scores.values()))).good_enough))
         least = min(sizes[name] for name in good)
-        tied = [name for name in scores if sizes[name] == least]
-        if all(np.array_equal(scores[name], scores[tied[0]]) for name in tied):
-            return [], []
-        return tied, [name for name in good if sizes[name] == least]
+        tied = {name: self.estimators[name] for name in scores if sizes[name] == least}
+        return order_ties(tied, scores, good, self._measure_dof)
 
-    def _measure_ties(
-        self, tied: list[Hashable], contenders: list[Hashable]
-    ) -> dict[Hashable, FloatArray]:
-        """Refits are spent only where they can change the pick."""
-        rivals = set(contenders) if len(contenders) > 1 else set()
-        tied = [n for n in tied if n in rivals or has_closed_form(final_step(self.estimators[n]))]
-        if len(tied) < 2 or contenders[0] not in tied:
+    def _measure_dof(self, tied: list[Hashable]) -> Draws:
+        if not tied:
             return {}
         # Leading steps that all of them share cannot set them apart, and are not refitted.
         same_head = len({entry.prefix for group in self._groups(tied) for entry in group}) == 1

@@ -1,13 +1,11 @@
 """What ranking needs to know about users' estimators."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from inspect import Parameter, signature
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -15,16 +13,13 @@ from occamx._types import Data, FloatArray
 from occamx.ranking.scores import check_names
 
 
-def name_models(models: Mapping[Any, Any] | Sequence[Any]) -> dict[Hashable, Any]:
+def name_models(models: Mapping[Any, Any] | Iterable[Any]) -> dict[Hashable, Any]:
     """From a mapping, a list of (name, estimator) pairs, or a list of estimators."""
-    if isinstance(models, Mapping):
-        pairs = list(models.items())
-    elif not isinstance(models, list | tuple):
+    if isinstance(models, str) or hasattr(models, "fit") or not isinstance(models, Iterable):
         raise TypeError(f"models must be a dict or a list of estimators, got {models!r}")
-    elif all(isinstance(model, tuple) and len(model) == 2 for model in models):
-        pairs = list(models)
-    else:
-        pairs = list(zip(_default_names(models), models, strict=True))
+    pairs = list(models.items() if isinstance(models, Mapping) else models)
+    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+        pairs = list(zip(_default_names(pairs), pairs, strict=True))
     check_names((name for name, _ in pairs), "models")
     for name, model in pairs:
         if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
@@ -56,22 +51,6 @@ def is_unseeded_splitter(value: Any) -> bool:
 
 def final_step(estimator: Any) -> Any:
     return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
-
-
-def weight_parameter(estimator: Any) -> str | None:
-    """The name under which `fit` takes sample weights, or None if it does not."""
-    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
-        step, final = estimator.steps[-1]
-        inner = weight_parameter(final)
-        return inner and f"{step}__{inner}"
-    return "sample_weight" if takes_weights(estimator.fit) else None
-
-
-def takes_weights(function: Any) -> bool:
-    parameters = signature(function).parameters
-    return "sample_weight" in parameters or any(
-        parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()
-    )
 
 
 def class_probabilities(fitted: Any, X: Data, classes: NDArray[Any]) -> FloatArray:

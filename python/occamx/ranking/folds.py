@@ -124,15 +124,19 @@ def draw_splits(
 
 def forward_splits(cv: Any, times: NDArray[Any]) -> list[tuple[IntArray, IntArray]]:
     """Each period is tested on a fit to all before it. Rows of one timestamp stay together."""
-    if not (cv is None or isinstance(cv, Real)):
-        raise ValueError(f"with time=, cv must be a number of periods or None, got {cv!r}")
     order = np.argsort(times, kind="stable")
     starts = np.append(np.unique(times[order], return_index=True)[1], len(times))
-    count = _fold_count(cv, len(starts) - 2, "distinct times after the first")
-    return [
-        (order[: starts[stamps[0]]], order[starts[stamps[0]] : starts[stamps[-1] + 1]])
-        for _, stamps in TimeSeriesSplit(count).split(starts[:-1])
-    ]
+    if cv is None or isinstance(cv, Real):
+        cv = TimeSeriesSplit(_fold_count(cv, len(starts) - 2, "distinct times after the first"))
+    elif not isinstance(cv, TimeSeriesSplit):
+        raise ValueError(
+            f"with time=, cv must be a number of periods or a TimeSeriesSplit, got {cv!r}"
+        )
+
+    def rows(stamps: IntArray) -> IntArray:
+        return order[starts[stamps[0]] : starts[stamps[-1] + 1]]
+
+    return [(rows(train), rows(test)) for train, test in cv.split(starts[:-1])]
 
 
 def with_later_periods(folds: Folds) -> Folds:

@@ -1,6 +1,6 @@
 """`rank`: filter the candidates, score the rest on held-out rows, take the simplest good one."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,24 +10,25 @@ from sklearn.base import is_classifier
 
 from occamx._convert import as_times, as_weights
 from occamx._runtime import kernel_seed
-from occamx._types import Data, FloatArray, RandomState
+from occamx._types import Data, RandomState
 from occamx._warnings import warn
 from occamx.ranking.contest import Contest, Outcomes, named_score
-from occamx.ranking.estimators import name_models, seeded, takes_weights, weight_parameter
+from occamx.ranking.estimators import name_models, seeded
 from occamx.ranking.fitting import Dataset, Fit, describe_error
 from occamx.ranking.folds import Folds, draw_splits, forward_splits, with_later_periods
 from occamx.ranking.require import Requirement
 from occamx.ranking.result import Candidate, Ranking
-from occamx.ranking.rows import as_features, as_labels, column_names, count_rows
+from occamx.ranking.rows import as_features, as_labels, column_names, count_rows, is_ordered
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_margin
 from occamx.ranking.scoring import choose_scoring, resolution
 from occamx.ranking.shift import measure_shift
 from occamx.ranking.timeline import Timeline
+from occamx.ranking.weighting import scorer_takes_weights, weight_params
 
 
 def rank(
-    models: Mapping[Any, Any] | Sequence[Any],
+    models: Mapping[Any, Any] | Iterable[Any],
     X: Data,
     y: Data = None,
     *,
@@ -62,7 +63,8 @@ def rank(
         margin: the gap to accept, in score units, in place of the standard errors.
         require: {label: f(fitted, X, y) -> bool}, asked of a fit on all rows; see `ox.require`.
         groups: a label for each row; a group is never divided between training and test rows.
-        time: a time for each row, in any order. The folds are then `cv` forward splits.
+        time: a time for each row, in any order. The folds are then `cv` forward splits, or those
+            of a `TimeSeriesSplit` over the distinct times.
         deploy_on: rows like those that the model will meet. Scores are weighted towards them.
         sample_weight: weights for fitting and for scoring.
         n_jobs: how many fits joblib runs at once.
@@ -82,10 +84,12 @@ def rank(
     estimators = {name: seeded(model, seed) for name, model in name_models(models).items()}
     X = as_features(X)
     rows = count_rows(X)
-    y = None if y is None else as_labels(y, "y", rows)
-    if isinstance(time, str) or isinstance(groups, str):
-        raise TypeError("time and groups take a value for each row, not the name of a column")
+    if any(isinstance(values, str) for values in (y, groups, time)):
+        raise TypeError("y, groups and time take a value for each row, not the name of a column")
+    given_y, y = y, None if y is None else as_labels(y, "y", rows)
     groups = None if groups is None else as_labels(groups, "groups", rows)
+    if np.ndim(groups) > 1:
+        raise ValueError(f"groups must hold one label a row, but has shape {np.shape(groups)}")
     times = None if time is None else as_times(time, "time", length=rows)
     classes = y if np.ndim(y) == 1 and all(map(is_classifier, estimators.values())) else None
 
@@ -93,17 +97,18 @@ def rank(
     shift = None if deploy_on is None else measure_shift(X, deploy_on, "deploy_on", seed=seed)
     if shift is not None:
         weights = shift.weights if weights is None else weights * shift.weights
-    if weights is not None and callable(scoring) and not takes_weights(scoring):
-        raise TypeError("scoring must take sample_weight, as the rows are weighted")
     folds = _make_folds(cv, X, y, groups, times, weights, stratify=classes is not None, seed=seed)
-    fit_params, unweighted = _weight_params(estimators, fit_weights)
-    data = Dataset(X, y, fit_params, {} if weights is None else {"sample_weight": weights})
+    fit_params, unweighted = weight_params(estimators, fit_weights)
+    targets = given_y if classes is not None and is_ordered(given_y) else y
+    data = Dataset(X, targets, fit_params, {} if weights is None else {"sample_weight": weights})
 
     contest = Contest(estimators, data, complexity, seed, n_jobs, progress)
     if require is not None:
         _filter(contest, require)
     scored = [estimators[name] for name in contest.remaining or estimators]
     score = choose_scoring(scoring, scored, y)
+    if weights is not None and not scorer_takes_weights(score.scorer):
+        raise TypeError(f"scoring must take sample_weight, as the rows are weighted: {score.name}")
     outcomes = contest.cross_validate(folds.folds, score)
     scores = {
         name: folds.paired_scores([outcome.scores for outcome in outcomes[name]], weights)
@@ -145,19 +150,6 @@ def _make_folds(
     if folds.blocks:
         raise ValueError("sample_weight is zero in all periods but one; time= needs two")
     return with_later_periods(folds)
-
-
-def _weight_params(
-    estimators: Mapping[Hashable, Any], weights: FloatArray | None
-) -> tuple[dict[Hashable, dict[str, Any]], list[str]]:
-    """Each candidate's arguments for `fit`, and a flag for those that have no use for weights."""
-    if weights is None:
-        return {}, []
-    keys = {name: weight_parameter(estimator) for name, estimator in estimators.items()}
-    params = {name: {key: weights} for name, key in keys.items() if key}
-    unweighted = [name for name in keys if name not in params]
-    flag = f"{unweighted} take no sample_weight, so only their scores are weighted"
-    return params, [flag] if unweighted else []
 
 
 def _filter(contest: Contest, require: Mapping[str, Requirement]) -> None:

@@ -18,7 +18,7 @@ from occamx._convert import check_choice, check_int, check_number, check_probabi
 from occamx._types import Data, FloatArray
 from occamx.ranking.columns import read_columns, with_column
 from occamx.ranking.folds import draw_splits
-from occamx.ranking.rows import as_labels, as_rows, count_rows, take_rows
+from occamx.ranking.rows import as_labels, as_rows, count_rows, is_ordered, take_rows
 from occamx.ranking.scoring import choose_scoring
 
 __all__ = ["correlation", "curvature", "monotone", "score"]
@@ -147,12 +147,13 @@ def _is_monotone(
 def _reaches(scoring: Any, minimum: float, cv: Any, fitted: Any, X: Data, y: Data) -> bool:
     X = as_rows(X, "X")
     rows = count_rows(X)
-    y = None if y is None else as_labels(y, "y", rows)
-    scorer = choose_scoring(scoring, [fitted], y).scorer
+    labels = None if y is None else as_labels(y, "y", rows)
+    y = y if is_classifier(fitted) and is_ordered(y) else labels
+    scorer = choose_scoring(scoring, [fitted], labels).scorer
     if cv is None:
         return bool(scorer(fitted, X, y) >= minimum)
     stratify = is_classifier(fitted) and np.ndim(y) == 1
-    splits = draw_splits(cv, X, y, None, rows=rows, stratify=stratify, seed=0)
+    splits = draw_splits(cv, X, labels, None, rows=rows, stratify=stratify, seed=0)
     scores = cross_val_score(fitted, X, y, scoring=scorer, cv=splits, error_score="raise")
     return bool(scores.mean() >= minimum)
 

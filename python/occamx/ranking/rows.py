@@ -7,6 +7,7 @@ import numpy as np
 
 from occamx._convert import as_frame, as_numbers
 from occamx._convert.arrays import is_missing_object
+from occamx._convert.factors import as_factor
 from occamx._convert.tables import match_columns
 from occamx._types import Data, IntArray
 
@@ -26,7 +27,7 @@ def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) ->
         return data
     array = np.asanyarray(data)
     if array.ndim == 0:
-        raise TypeError(f"{name} must hold rows of data, got {data!r}")
+        raise TypeError(f"{name} must hold rows of data, got {type(data).__name__}")
     return as_numbers(array, name) if array.dtype.kind in "biuf" else array
 
 
@@ -55,8 +56,16 @@ def as_labels(data: Data, name: str, length: int) -> Any:
     if wrong.any():
         raise ValueError(f"{name} has a missing or infinite value at row {wrong.nonzero()[0][0]}")
     if labels.dtype.kind == "O":
+        if len({isinstance(label, str) for label in labels.flat}) > 1:
+            raise TypeError(f"{name} mixes text with other labels")
         labels = np.array(labels.tolist())
     return labels[:, 0] if labels.shape[1:] == (1,) else labels
+
+
+def is_ordered(labels: Data) -> bool:
+    """Whether a categorical column ranks its levels, which an array of them would forget."""
+    is_column = len(getattr(labels, "shape", ())) == 1 and not isinstance(labels, np.ndarray)
+    return is_column and as_factor(labels, "y").order is not None
 
 
 def column_names(data: Data) -> tuple[str, ...] | None:

@@ -66,11 +66,11 @@ def judge(
     rule: Rule,
     seed: int,
     dropped: Sequence[Candidate] = (),
-    dof: Mapping[Hashable, FloatArray] | None = None,
+    places: Mapping[Hashable, tuple[float, int]] | None = None,
 ) -> Ranking:
     """The ranking of finite `scores`, followed by the `dropped`. Its flags are not yet raised.
 
-    `dof` orders candidates of the pick's size: one exact value each, or paired estimates.
+    `places` orders candidates of one size.
     """
     flags = _failure_flags(dropped)
     if not scores:
@@ -80,11 +80,9 @@ def judge(
             raise error(f"every candidate failed: {_list_failures(dropped)}")
         return Ranking(tuple(dropped), flags=(*flags, "no candidate meets the requirements"))
 
-    names, matrix, dof = list(scores), np.array(list(scores.values())), dof or {}
+    names, matrix, places = list(scores), np.array(list(scores.values())), places or {}
     gaps = rule.gaps(matrix)
-    good = [name for name, passes in zip(names, gaps.good_enough, strict=True) if passes]
-    splits = _split_equal_sizes(dof, good)
-    keys = [(sizes[name], splits.get(name, 0.0)) for name in names]
+    keys = [(sizes[name], *places.get(name, (0.0, 0))) for name in names]
     order = np.unique(keys, axis=0, return_inverse=True)[1].ravel().astype(np.float64)
     pick = rule.pick(matrix, order)
     shares = np.full(len(names), nan)
@@ -163,23 +161,6 @@ def _score_table(scores: Mapping[Any, Data]) -> dict[Hashable, FloatArray]:
                 f" and {name!r} has {len(vector)}"
             )
     return table
-
-
-def _split_equal_sizes(
-    dof: Mapping[Hashable, FloatArray], good_enough: Sequence[Hashable]
-) -> dict[Hashable, float]:
-    """Degrees of freedom beyond the least of the good-enough; zero unless measurably different."""
-    contenders = [dof[name] for name in good_enough if name in dof]
-    if not contenders:
-        return {}
-    least = min(contenders, key=np.mean)
-    splits = {}
-    for name, draws in dof.items():
-        excess = draws - least
-        noise = 2 * Rule().standard_error(excess) if len(excess) > 1 else 0.0
-        distinct = abs(excess.mean()) > noise + 1e-9 * abs(least.mean())
-        splits[name] = float(excess.mean()) if distinct else 0.0
-    return splits
 
 
 def _failure_flags(dropped: Sequence[Candidate]) -> tuple[str, ...]:

@@ -94,13 +94,13 @@ def _squared_error(
 
 
 def _accuracy(fitted: Any, X: Data, y: Any, sample_weight: FloatArray | None = None) -> float:
-    return float(np.average(np.reshape(fitted.predict(X), y.shape) == y, weights=sample_weight))
+    return float(np.average(np.ravel(fitted.predict(X)) == np.asarray(y), weights=sample_weight))
 
 
 def _brier(
     fitted: Any, X: Data, y: Any, sample_weight: FloatArray | None = None, *, classes: NDArray[Any]
 ) -> float:
     """Summed over the classes, and by convention halved when there are two."""
-    errors = class_probabilities(fitted, X, classes) - (y[:, np.newaxis] == classes)
+    errors = class_probabilities(fitted, X, classes) - (np.asarray(y)[:, np.newaxis] == classes)
     score = -float(np.average((errors**2).sum(axis=1), weights=sample_weight))
     return score / 2 if len(classes) == 2 else score

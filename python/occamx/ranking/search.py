@@ -20,13 +20,14 @@ from occamx._runtime import kernel_seed
 from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.ranking.contest import Contest, Outcomes, named_score
-from occamx.ranking.estimators import seeded, takes_weights
+from occamx.ranking.estimators import seeded
 from occamx.ranking.fitting import Dataset, Outcome
 from occamx.ranking.folds import Fold, Folds, draw_splits
 from occamx.ranking.rows import as_rows, column_names, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_margin
 from occamx.ranking.scoring import Scoring, only_predicts, resolution, scoring_name
+from occamx.ranking.weighting import scorer_takes_weights
 
 
 class OccamSearchCV(GridSearchCV):
@@ -142,7 +143,7 @@ class OccamSearchCV(GridSearchCV):
             return dict(routed.estimator.fit), dict(routed.scorer.score), routed.splitter.split
         fit_params = {key: value for key, value in params.items() if key != "groups"}
         weights = params.get("sample_weight")
-        weighted = weights is not None and takes_weights(scorer)
+        weighted = weights is not None and scorer_takes_weights(scorer)
         if weights is not None and not weighted:
             warn("scoring takes no sample_weight, so only the fits are weighted")
         return fit_params, {"sample_weight": weights} if weighted else {}, params

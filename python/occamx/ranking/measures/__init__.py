@@ -10,7 +10,7 @@ from occamx._runtime import kernel_seed
 from occamx._types import Data, RandomState
 from occamx.ranking.measures.counts import size_of
 from occamx.ranking.measures.dof import dof_draws
-from occamx.ranking.rows import as_labels, as_rows, count_rows
+from occamx.ranking.rows import as_labels, as_rows, column_names, count_rows
 
 MEASURES = ("parameters", "dof", "bits")
 
@@ -61,10 +61,21 @@ def complexity(
         return size.numbers if measure == "parameters" else size.bits
     if X is None or y is None:
         raise ValueError('measure="dof" needs the X and y that the model was fitted on')
-    X = as_rows(X, "X")
+    X = _as_fitted_on(fitted, X)
     y = as_labels(y, "y", count_rows(X))
     refits = check_int(refits, "refits", minimum=3)
     draws = dof_draws(fitted, X, y, refits, kernel_seed(random_state))
     if len(draws) == 1:
         return Estimate(draws[0])
     return Estimate(draws.mean(), float(draws.std(ddof=1) / np.sqrt(refits)))
+
+
+def _as_fitted_on(fitted: Any, X: Data) -> Data:
+    """The closed forms read X beside the coefficients, where no estimator checks its columns."""
+    names = tuple(getattr(fitted, "feature_names_in_", ()))
+    # LightGBM renames columns, so other names are left to the estimator.
+    X = as_rows(X, "X", columns=names if set(names) == set(column_names(X) or [None]) else None)
+    width = getattr(fitted, "n_features_in_", None)
+    if width and getattr(X, "shape", ())[1:2] not in ((), (width,)):
+        raise ValueError(f"X has {X.shape[1]} columns, but the model was fitted on {width}")
+    return X

@@ -20,10 +20,10 @@ from occamx.ranking.measures.size import (
     reals,
 )
 
-_LIBRARIES = ("sklearn", "xgboost", "lightgbm")
+LIBRARIES = ("sklearn", "xgboost", "lightgbm")
 _BOOKKEEPING = {"n_features_in_", "feature_names_in_", "_sklearn_output_config"}
 
-# {classes: the attributes that they predict from}. One that a setting leaves out counts as nothing.
+# {classes: the attributes that they predict from}. Some of a line's classes lack those with a ?.
 _ATTRIBUTES = {
     "AdaBoostClassifier AdaBoostRegressor": "estimators_ estimator_weights_",
     "BaggingClassifier BaggingRegressor RandomForestClassifier RandomForestRegressor"
@@ -75,7 +75,7 @@ _ATTRIBUTES = {
     "PCA IncrementalPCA TruncatedSVD FactorAnalysis FastICA NMF MiniBatchNMF SparsePCA"
     " MiniBatchSparsePCA DictionaryLearning MiniBatchDictionaryLearning LatentDirichletAllocation"
     " NeighborhoodComponentsAnalysis GaussianRandomProjection"
-    " SparseRandomProjection": "components_ mean_",
+    " SparseRandomProjection": "components_ mean_?",
     "BernoulliRBM": "components_ intercept_hidden_",
     "KernelPCA": "X_fit_ eigenvectors_ eigenvalues_",
     "Isomap": "nbrs_ dist_matrix_ embedding_",
@@ -86,7 +86,7 @@ _ATTRIBUTES = {
     "KMeans MiniBatchKMeans BisectingKMeans": "cluster_centers_",
     "Birch": "subcluster_centers_",
     "FeatureAgglomeration": "labels_",
-    "CountVectorizer DictVectorizer TfidfTransformer": "vocabulary_ idf_",
+    "CountVectorizer DictVectorizer TfidfTransformer": "vocabulary_? idf_?",
     "PolynomialFeatures FunctionTransformer Normalizer Binarizer HashingVectorizer FeatureHasher"
     " AdditiveChi2Sampler SparseCoder": "",
 }
@@ -97,11 +97,18 @@ def size_of(model: Any) -> Size:
     if hasattr(model, "n_parameters_"):
         return reals(check_int(model.n_parameters_, f"{type(model).__name__}.n_parameters_"))
     if (rule := _rule_for(type(model))) is not None:  # type: ignore[arg-type]
-        return rule(model)
+        try:
+            return rule(model)
+        except AttributeError as error:  # a few rules read attributes that are not public
+            raise _uncountable(model, f", as it lacks the attribute {error.name!r}") from error
     if _is_stateless_transformer(model):
         return Size()
-    raise TypeError(
-        f"cannot count the parameters of {type(model).__name__}. Give it an attribute"
+    raise _uncountable(model)
+
+
+def _uncountable(model: Any, why: str = "") -> TypeError:
+    return TypeError(
+        f"cannot count the parameters of {type(model).__name__}{why}. Give it an attribute"
         ' `n_parameters_`, measure it by "dof", or pass complexity= a mapping {name: number}'
         " or a function of the fitted model"
     )
@@ -110,7 +117,7 @@ def size_of(model: Any) -> Size:
 @cache
 def _rule_for(kind: type) -> Callable[[Any], Size] | None:
     for base in kind.__mro__:
-        if base.__module__.partition(".")[0] in _LIBRARIES and base.__name__ in _RULES:
+        if base.__module__.partition(".")[0] in LIBRARIES and base.__name__ in _RULES:
             return _RULES[base.__name__]
     if any(base.__module__.startswith("sklearn.linear_model") for base in kind.__mro__):
         return _linear
@@ -152,9 +159,10 @@ def _holds_parts(array: Any) -> bool:
 
 
 def _attributes(names: str) -> Callable[[Any], Size]:
-    return lambda model: sum(
-        (_contents(getattr(model, name, None)) for name in names.split()), Size()
-    )
+    def read(model: Any, name: str) -> Any:
+        return getattr(model, name[:-1], None) if name.endswith("?") else getattr(model, name)
+
+    return lambda model: sum((_contents(read(model, name)) for name in names.split()), Size())
 
 
 def _transformers(steps: Iterable[Any]) -> Size:

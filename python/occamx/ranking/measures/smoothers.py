@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from occamx._convert import as_table
 from occamx._types import Data, FloatArray
-from occamx.ranking.measures.counts import size_of
+from occamx.ranking.measures.counts import LIBRARIES, size_of
 
 # Beyond these, a few refits cost less than the closed form.
 _MAX_SPARSE_CELLS = 10_000_000
@@ -32,7 +32,7 @@ def has_closed_form(model: Any) -> bool:
 
 def is_known(model: Any) -> bool:
     """Whether we know how it fits, which a user's subclass may change."""
-    return type(model).__module__.partition(".")[0] in ("sklearn", "occamx")
+    return type(model).__module__.partition(".")[0] in ("occamx", *LIBRARIES)
 
 
 def _matrix(X: Data, *, centre: bool = False) -> FloatArray:
@@ -78,6 +78,12 @@ def _setting(model: Any, name: str) -> Any:
 def _elastic_net(model: Any, X: Data) -> float:
     ridge_share = 1 - _setting(model, "l1_ratio")
     return _penalised(model, X, X.shape[0] * _setting(model, "alpha") * ridge_share)
+
+
+def _ridge_classifier(model: Any, X: Data) -> float:
+    """A ridge for each class, of which the last follows from the others."""
+    each = _penalised(model, X, _setting(model, "alpha")) / len(np.atleast_2d(model.coef_))
+    return each * (len(model.classes_) - 1)
 
 
 def _information(design: FloatArray, shares: FloatArray) -> Any:
@@ -129,10 +135,13 @@ def _gaussian_process(model: Any, X: Data) -> float:
 
 def _neighbours(model: Any, X: Data) -> float | None:
     classes = getattr(model, "classes_", None)
-    if model.weights != "uniform" or isinstance(classes, list):
+    if callable(model.weights) or isinstance(classes, list):
         return None
     outputs = model.predict(X[:1]).size if classes is None else len(classes) - 1
-    return float(model.n_samples_fit_ / model.n_neighbors * outputs)
+    if model.weights == "uniform":
+        return float(model.n_samples_fit_ / model.n_neighbors * outputs)
+    # Under distance weights a row is predicted by its own copies alone.
+    return float(len(np.unique(_matrix(X), axis=0)) * outputs)
 
 
 _RULES: dict[str, Callable[[Any, Data], float | None]] = {
@@ -142,6 +151,7 @@ _RULES: dict[str, Callable[[Any, Data], float | None]] = {
             lambda model, X: _penalised(model, X, 0.0)
         ),
         "Ridge RidgeCV": lambda model, X: _penalised(model, X, _setting(model, "alpha")),
+        "RidgeClassifier RidgeClassifierCV": _ridge_classifier,
         "BayesianRidge": lambda model, X: _penalised(model, X, model.lambda_ / model.alpha_),
         "ElasticNet ElasticNetCV": _elastic_net,
         "LogisticRegression": _logistic,
