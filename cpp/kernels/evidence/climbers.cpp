@@ -21,18 +21,22 @@ struct Summit {
   double spacing;  ///< The squared distance to the nearest.
 };
 
+/// The log posterior density. The likelihood alone would lead to infinity for a mode on a bound.
+double height(const Batch& batch, Index row) {
+  const std::span<const double> point(&batch.z()(row, 0), batch.dims);
+  return batch.log_likelihoods[row] + batch.log_corrections[row] - dot(point, point) / 2;
+}
+
 /// The possible points of both batches, best first.
-Batch ranked_union(const Batch& summits, const Batch& batch) {
-  std::vector<std::pair<const Batch*, Index>> rows;
-  for (const Batch* source : {&summits, &batch}) {
-    for (Index row = 0; row < std::min(source->size(), kMostPoints); ++row) {
-      if (source->log_likelihoods[row] > kLogZero) rows.emplace_back(source, row);
-    }
+Batch ranked_union(Batch summits, const Batch& batch) {
+  for (Index row = 0; row < std::min(batch.size(), kMostPoints); ++row) {
+    if (batch.log_likelihoods[row] > kLogZero) summits.push_row(batch, row);
   }
-  std::ranges::stable_sort(rows, {},
-                           [](auto row) { return -row.first->log_likelihoods[row.second]; });
+  std::vector<std::pair<double, Index>> order;
+  for (Index row = 0; row < summits.size(); ++row) order.emplace_back(-height(summits, row), row);
+  std::ranges::sort(order);
   Batch ranked{batch.dims};
-  for (const auto& [source, row] : rows) ranked.push_row(*source, row);
+  for (const auto& [depth, row] : order) ranked.push_row(summits, row);
   return ranked;
 }
 
@@ -81,13 +85,17 @@ Mixture Climbers::advance(const Batch& batch) {
   Neighbours neighbours(ranked);
   std::vector<Summit> summits;
   for (Index row = 1; row < ranked.size(); ++row) {
-    if (ranked.log_likelihoods[row] == ranked.log_likelihoods[row - 1]) continue;  // a plateau
+    if (height(ranked, row) == height(ranked, row - 1)) continue;  // a plateau
     const Summit summit = neighbours.survey(row);
     if (summit.rank >= kLeastRank) summits.push_back(summit);
   }
   std::ranges::stable_sort(summits, std::greater{}, &Summit::rank);
   summits.resize(std::min(summits.size(), kMostClimbers));
 
+  if (!clear_modes_) {  // later batches hold clusters of the climbers' own making
+    clear_modes_ =
+        std::ranges::count_if(summits, [&](Summit s) { return s.rank >= 10 * dims * dims; });
+  }
   summits_.resize(0);
   for (const Summit& summit : summits) {
     summits_.push_row(ranked, summit.row);
@@ -96,7 +104,7 @@ Mixture Climbers::advance(const Batch& batch) {
                     {std::min(kLargestShare, kTotalShare / summits.size())},
                     Values(point, point + dims),
                     mixture::identity(dims)};
-    for (double& cell : climber.covariances) cell *= 2 * summit.spacing / dims;
+    for (double& cell : climber.covariances) cell *= (1.5 + 6.0 / dims) * summit.spacing / dims;
     keep_regular(climber, 0);
     append(climbers, climber);
   }

@@ -17,8 +17,12 @@ class Climbers {
   /// the shares of the next batch that they ask for.
   Mixture advance(const Batch& batch);
 
+  /// How many maxima of the first batch stood out too far to be chance.
+  Index clear_modes() const { return clear_modes_.value_or(0); }
+
  private:
   Batch summits_;
+  std::optional<Index> clear_modes_;
 };
 
 }  // namespace occamx::evidence

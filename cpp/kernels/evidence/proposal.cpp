@@ -12,7 +12,7 @@ namespace occamx::evidence {
 namespace {
 
 constexpr double kPriorShare = 0.02;
-constexpr double kWideShare = 0.08;
+constexpr double kWideShare = 0.05;
 constexpr Index kBlockRows = 448;
 
 /// Tails heavier than this waste most draws in many dimensions. It also makes the t's exponent the
@@ -42,6 +42,13 @@ Mixture cover(Mixture fit, double fit_share, const Mixture& extras) {
     const double share = std::lerp(weight / total, std::sqrt(weight) / roots, 0.6);
     weight = fit_share * share;
   }
+  // A component fitted to one patch of a mode finds the rest through its halo.
+  const double halo_share = 0.25 / std::sqrt(fit.dims);
+  Mixture halos = fit;
+  for (double& cell : halos.covariances) cell *= 1 + 24.0 / fit.dims;
+  for (double& weight : halos.weights) weight *= halo_share;
+  for (double& weight : fit.weights) weight *= 1 - halo_share;
+  append(fit, halos);
   append(fit, wide);
   append(fit, extras);
   return fit;

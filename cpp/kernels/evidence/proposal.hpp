@@ -11,8 +11,9 @@ namespace occamx::evidence {
 
 /// The prior, or a heavy-tailed cover of a fitted Gaussian mixture.
 ///
-/// The cover turns each component into a Student's t, gives small components more than their share
-/// so that they can be learnt, and adds one wide component and the prior, which bounds the weights.
+/// The cover turns each component into a Student's t with a wider halo, gives small components more
+/// than their share so that they can be learnt, and adds one wide component and the prior, which
+/// bounds the weights.
 class Proposal {
  public:
   Proposal() = default;

@@ -80,12 +80,13 @@ void Sampler::search(Workers& workers) {
 }
 
 void Sampler::temper(Workers& workers) {
+  const Mixture climbers = power_ < 1 ? climbers_.advance(batch_) : Mixture{};
   const double previous = std::exchange(power_, next_power());
   explored_ = is_explored();
   if (explored_ || calls_left() == 0) {
     return start_estimate(workers);
   }
-  refit(power_ < 1 ? climbers_.advance(batch_) : Mixture{}, workers);
+  refit(climbers, workers);
   const double usual = std::max<double>(settings_.particles, 2.5 * wanted_size());
   next_size_ = power_ > previous ? usual : std::max(usual, 1.3 * batch_.size());
 }
@@ -151,10 +152,10 @@ void Sampler::refit(const Mixture& extras, Workers& workers) {
   proposal_used_ = false;
 }
 
-/// How many effective particles it takes to fit the mixture.
+/// How many effective particles it takes to fit the mixture, and to lose no mode.
 double Sampler::wanted_size() const {
-  const double size =
-      0.25 * settings_.particles + components_ * (component_size(settings_.dims) + 30);
+  const double size = settings_.particles * (0.25 + 0.1 * climbers_.clear_modes()) +
+                      components_ * (component_size(settings_.dims) + 30);
   return std::min(size, capacity() / 8.0);
 }
 
