@@ -131,11 +131,12 @@ void merge_redundant(Mixture& fit, const Points& points, Workers& workers) {
   for (const Index k : lightest_first) {
     if (merged[k]) continue;
     const std::array pair{k, partner_of(k, shares, points)};
-    if (merged[pair[1]]) continue;
+    // A partner merges once a round, but can also take over the points of much lighter ones.
+    if (merged[pair[1]] && fit.weights[k] > 0.25 * fit.weights[pair[1]]) continue;
     const Mixture both = pool_components(fit, pair);
     if (merging_loss(both, pair, shares, points, workers) <
         splitting_price(pair, shares, fit.dims)) {
-      append(result, both);
+      if (!merged[pair[1]]) append(result, both);
       merged[k] = merged[pair[1]] = true;
     }
   }
@@ -183,8 +184,9 @@ Mixture scout(const Mixture& fit, const Points& points, Values& needs, bool lone
 /// `needs` is each point's part in the second moment of the importance weights.
 void add_scouts(Mixture& fit, const Points& points, Values needs, Workers& workers) {
   const bool poor = std::reduce(needs.begin(), needs.end()) > 2;
-  const Index count =
-      std::min(poor ? 3 + fit.components() / 4 : 1, kMostComponents - fit.components());
+  const Index affordable = 1 + effective_size(points.weights) / (2 * component_size(fit.dims));
+  const Index count = std::min(
+      {poor ? 3 + fit.components() / 4 : 1, affordable, kMostComponents - fit.components()});
   Mixture scouts{fit.dims};
   while (scouts.components() < count && std::ranges::max(needs) > 1e-100) {
     append(scouts, scout(fit, points, needs, scouts.components() == 0, workers));
@@ -217,7 +219,8 @@ Adapted adapt(Mixture& fit, const Particles& particles, const Values& weights,
   // Importance sampling suffers only where the proposal is too thin, so the last fit leans there.
   Values shortfalls = particles.shortfalls(weights, Proposal(fit, flow, share), workers);
   add_scouts(fit, points, product(shortfalls, weights), workers);
-  for (double& shortfall : shortfalls) shortfall = std::max(shortfall, 1.0);
+  const double lean = std::min(1.0, 100.0 / (fit.dims * fit.dims));  // it costs effective points
+  for (double& shortfall : shortfalls) shortfall = shortfall > 1 ? std::pow(shortfall, lean) : 1;
   refine(fit, {points.x, clipped(product(shortfalls, weights))}, workers);
   return {Proposal(fit, flow, share, extras), settled};
 }
