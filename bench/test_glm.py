@@ -18,6 +18,7 @@ from bench.harness import OURS, race, run_r
 THETA = 2.0
 SMALL, LARGE = {"rows": 200, "columns": 10}, {"rows": 1_000_000, "columns": 20}
 UNTUNED = {"rows": 23_456, "columns": 47}
+WIDE = {"rows": 10_000, "columns": 300}
 FIVE_CLASSES = {"rows": 100_000, "columns": 20}
 
 
@@ -127,6 +128,15 @@ def test_logistic(rows, columns):
         OURS: lambda: ox.GLMClassifier().fit(X, y),
         "statsmodels": with_statsmodels(sm.Logit, X, y),
         "glum": with_glum("binomial", X, y),
+    }
+
+
+@race("Wide logistic, {rows:,} x {columns}", dict.fromkeys(SCIKIT_LEARN), cases=[WIDE])
+def test_wide_logistic(rows, columns):
+    """Our standard errors need a Hessian, which L-BFGS never forms."""
+    X, y = simulate("logistic", rows, columns)
+    return with_scikit_learn(unpenalised_logistic, X, y) | {
+        OURS: lambda: ox.GLMClassifier().fit(X, y)
     }
 
 

@@ -7,7 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import get_scorer
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import get_scorer, r2_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import occamx as ox
@@ -118,6 +119,63 @@ def test_the_printed_summary():
     assert lines[3].split()[:2] == ["u", "0.7698"]
     assert lines[5].split()[:4] == ["mid", "|", "high", "4.422"]
     assert "AIC 19.54, BIC 20.13" in lines[-2]
+
+
+def test_a_score_takes_the_offset():
+    offset = np.log1p(U[:, 0])
+    model = make("poisson").fit(U, C, offset=offset)
+    expected = r2_score(C, model.predict(U, offset=offset))
+    assert model.score(U, C, offset=offset) == pytest.approx(expected)
+
+
+def test_accuracy_takes_any_labels():
+    bands = pd.cut(C, 3)
+    model = ox.GLMClassifier("ordinal").fit(U, bands)
+    hits = make("ordinal").fit(U, C).predict(U) == C
+    assert model.score(U, bands, U[:, 0]) == pytest.approx(np.average(hits, weights=U[:, 0]))
+    assert make("ordinal").fit(U, C).score(U, np.r_[7, C[1:]]) == hits[1:].sum() / 9
+
+
+@pytest.mark.parametrize("series", [pd.Series(U[:, 0], name="u"), pl.Series("u", U[:, 0])])
+def test_a_series_is_one_column(series):
+    model = ox.GLMRegressor().fit(series, C)
+    assert model.terms_ == ("u",)
+    assert_allclose(model.predict(series), ox.GLMRegressor().fit(U, C).predict(U))
+
+
+def test_numbers_that_a_marker_turned_into_text_are_flagged():
+    table, y = pd.DataFrame({"power": ["?", *map(str, range(11))] * 2}), np.arange(24.0)
+    with pytest.warns(ox.OccamWarning, match="numbers as text: column 'power' .* 12 categories"):
+        ox.GLMRegressor().fit(table, y)
+    assert not ox.GLMRegressor().fit(table.astype("category"), y).flags_
+
+
+def test_normalised_weights_are_flagged():
+    with pytest.warns(ox.OccamWarning, match="weights sum to 1"):
+        ox.GLMClassifier().fit(U, C, np.full(9, 1 / 9))
+
+
+@pytest.mark.parametrize("name", ["p_values_", "evidence_", "log_evidence_"])
+def test_results_need_a_fit(name):
+    with pytest.raises(NotFittedError):
+        getattr(ox.GLMRegressor(), name)
+
+
+def test_a_refused_fit_leaves_the_last_one_whole():
+    model = ox.GLMClassifier().fit(U, C)
+    before = repr(model.summary())
+    with pytest.raises(ValueError, match="offset"):
+        model.fit(U, WORDS, offset=C)
+    assert repr(model.summary()) == before
+
+
+@pytest.mark.parametrize("by", ["evidence", "bic"])
+def test_a_perfect_predictor_beats_noise_and_keeps_its_flag(by):
+    y = U[:, 0] > 4
+    with pytest.warns(ox.OccamWarning, match="separation"):
+        models = {"perfect": make("logistic").fit(U, y), "noise": make("logistic").fit(U % 2, y)}
+    with pytest.warns(ox.OccamWarning, match="'perfect': separation"):
+        assert ox.compare(models, by=by).best == "perfect"
 
 
 def test_a_factor_of_one_level_is_named():

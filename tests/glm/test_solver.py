@@ -115,8 +115,43 @@ def test_large_fits_are_right_and_the_same_for_any_n_jobs(family):
     assert abs(high - low) < 1e-7
 
 
-def test_a_large_fit_has_exact_standard_errors():
-    X, y = simulate("logistic", rows=20_000, columns=40)
+@every_family
+@pytest.mark.parametrize("shared", [0, 3])
+def test_wide_fits_are_right_and_the_same_for_any_n_jobs(family, shared):
+    X, y = simulate(family, rows=1500, columns=60)
+    X += shared * X[:, ::-1].cumsum(axis=1) / 8
+    one, three = (make(family, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
+    assert_array_equal(one.covariance_, three.covariance_)
+    peak = fitted_parameters(one)
+    nudge = 1e-5 * np.random.default_rng(0).normal(size=len(peak))
+    low, top, high = (row_log_likelihoods(family, peak + k * nudge, X, y).sum() for k in (-1, 0, 1))
+    assert one.log_likelihood_ == pytest.approx(top, abs=1e-7)
+    assert abs(high - low) < 1e-7
+    assert one.n_iter_ <= 2
+
+
+@pytest.mark.parametrize("family", FAMILIES[1:])
+def test_a_wide_fit_finds_separation_and_collinearity(family):
+    X, y = simulate(family, rows=1000, columns=60)
+    y[0] = 0
+    with pytest.warns(ox.OccamWarning, match="separation.* for 'x60';"):
+        make(family).fit(np.c_[X, np.arange(1000) == 0], y)
+    with pytest.warns(ox.OccamWarning, match="collinear: 'x60' dropped"):
+        model = make(family).fit(np.c_[X, X[:, 0] - X[:, 1]], y)
+    assert model.log_likelihood_ == pytest.approx(make(family).fit(X, y).log_likelihood_)
+
+
+@pytest.mark.parametrize("scale", [0.01, 2.5])
+def test_a_wide_posterior_mode_balances_the_prior(scale):
+    X, y = simulate("logistic", rows=100, columns=150)
+    model = ox.GLMClassifier(prior_scale=scale, fit_intercept=False).fit(X, y)
+    pull = model.coef_[0] * (X**2).mean(axis=0) / scale**2
+    assert_allclose((y - model.predict_proba(X)[:, 1]) @ X, pull, atol=1e-9)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20_000, 40), (3000, 100)])
+def test_a_large_fit_has_exact_standard_errors(rows, columns):
+    X, y = simulate("logistic", rows, columns)
     model = ox.GLMClassifier().fit(X, y)
     design, chances = np.c_[np.ones(len(y)), X], model.predict_proba(X)
     covariance = np.linalg.inv(design.T * chances.prod(axis=1) @ design)

@@ -300,7 +300,8 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
   const bool informs = kind != Information::none;
   const double row_nanoseconds = 4 + size / 2.0 + informs * size * size / 60.0;
   const Index task_rows =
-      kBlockRows * std::max<Index>(informs ? kLeastHessianBlocks : 1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
+      kBlockRows * std::max<Index>(informs ? kLeastHessianBlocks : 1,
+                                   kTaskNanoseconds / (row_nanoseconds * kBlockRows));
   passes_.resize(workers.threads());
   const auto sum_task = [&](Index task, int worker) {
     if (!passes_[worker]) passes_[worker] = std::make_unique<Pass>(problem_);

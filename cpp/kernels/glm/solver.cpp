@@ -46,9 +46,7 @@ double Prior::penalty(std::span<const double> parameters, std::vector<double>& p
   const Index size = std::ssize(parameters);
   pull.assign(size, 0);
   if (precision.empty()) return 0;
-  const auto gap = [&](Index i) {
-    return parameters[i] - (mean.empty() ? 0 : mean[i]);
-  };
+  const auto gap = [&](Index i) { return parameters[i] - (mean.empty() ? 0 : mean[i]); };
   for (Index i = 0; i < size; ++i) {
     const double* row = &precision[i * size];
     pull[i] += row[i] * gap(i);

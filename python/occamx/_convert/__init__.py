@@ -2,6 +2,7 @@
 
 from occamx._convert.arrays import as_counts, as_numbers, as_times, as_vector, as_weights
 from occamx._convert.scalars import (
+    check_bool,
     check_choice,
     check_int,
     check_number,
@@ -19,6 +20,7 @@ __all__ = [
     "as_times",
     "as_vector",
     "as_weights",
+    "check_bool",
     "check_choice",
     "check_int",
     "check_number",

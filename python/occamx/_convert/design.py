@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
 MAX_LEVELS = 2000
+_FEW_LEVELS = 10
 _NUMERIC_TYPES = ("float", "double", "int", "uint", "bool")
 
 
@@ -90,6 +91,8 @@ class Design:
 
     values: FloatArray
     encoder: Encoder
+    flags: tuple[str, ...] = ()
+    """Doubts about how the columns were read, for the caller to keep and warn of."""
 
 
 def as_design(
@@ -121,7 +124,13 @@ def as_design(
     levels = tuple(column.levels if isinstance(column, Factor) else None for column in parsed)
     first_factor = next((j for j, found in enumerate(levels) if found), None)
     encoder = Encoder(sources, named, levels, None if intercept else first_factor)
-    return Design(encoder._expand(parsed, len(columns[0]), name), encoder)
+    flags = tuple(
+        f"numbers as text: {_describe(source, name)} was read as {len(found)} categories; "
+        "convert it to numbers, or to a categorical type if that is meant"
+        for column, source, found in zip(columns, sources, levels, strict=True)
+        if found and _look_like_measurements(found) and not _is_categorical(column)
+    )
+    return Design(encoder._expand(parsed, len(columns[0]), name), encoder, flags)
 
 
 def _describe(source: str, name: str) -> str:
@@ -187,7 +196,11 @@ def _parse(column: Data, source: str, name: str) -> Factor | FloatArray:
             "drop it if it names the rows, or convert it if it holds numbers as text"
         )
     # numpy turns the numbers of a mixed table into text, where they would pass for levels.
-    if isinstance(column, np.ndarray) and column.dtype.kind != "O" and _parses(factor.levels):
+    if (
+        isinstance(column, np.ndarray)
+        and column.dtype.kind != "O"
+        and all(map(_parses, factor.levels))
+    ):
         raise TypeError(f"{described} holds numbers as text: use dtype=object or a dataframe")
     return factor
 
@@ -205,9 +218,14 @@ def _holds_text(column: Data, source: str, name: str) -> bool:
     return not isinstance(first, Number | np.bool_) or is_missing_object(first)
 
 
-def _parses(labels: tuple[Any, ...]) -> bool:
+def _look_like_measurements(levels: tuple[Any, ...]) -> bool:
+    """As when one "?" or "n/a" in a file turned a column of numbers into text."""
+    return len(levels) > _FEW_LEVELS and sum(map(_parses, levels)) > 0.75 * len(levels)
+
+
+def _parses(label: Any) -> bool:
     try:
-        np.array(labels).astype(np.float64)
-    except ValueError:
+        float(label)
+    except (TypeError, ValueError):
         return False
     return True

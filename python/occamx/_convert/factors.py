@@ -114,9 +114,8 @@ def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
             return codes, np.flatnonzero(present).astype(array.dtype).tolist()
     if array.dtype.kind != "O":
         found = np.unique(array)
-        return np.searchsorted(found, array), list(
-            found
-        ) if found.dtype.kind in "Mm" else found.tolist()
+        labels = list(found) if found.dtype.kind in "Mm" else found.tolist()
+        return np.searchsorted(found, array), labels
     position = {label: index for index, label in enumerate(dict.fromkeys(array))}
     return np.fromiter(map(position.__getitem__, array), np.int64, len(array)), list(position)
 

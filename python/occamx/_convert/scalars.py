@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
+import numpy as np
+
 _Choice = TypeVar("_Choice")
 
 
@@ -50,6 +52,13 @@ def check_probability(value: Any, name: str, *, strict: bool = False) -> float:
     if not (0 < number < 1 if strict else 0 <= number <= 1):
         raise ValueError(f"{name} must be {'strictly ' * strict}between 0 and 1, got {value}")
     return number
+
+
+def check_bool(value: Any, name: str) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
 
 
 def check_choice(value: Any, name: str, choices: Collection[_Choice]) -> _Choice:

@@ -72,6 +72,14 @@ def as_table(
     return Table(values, names, table.named)
 
 
+def check_width(found: int, expected: int, estimator: str) -> None:
+    """Refuse new rows of another width, in the words that scikit-learn's checks demand."""
+    if found != expected:
+        raise ValueError(
+            f"X has {found} features, but {estimator} is expecting {expected} features as input"
+        )
+
+
 def match_columns(
     frame: nw.DataFrame[Any], expected: tuple[str, ...], name: str
 ) -> nw.DataFrame[Any]:

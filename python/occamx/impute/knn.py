@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from occamx._convert import Table, as_numbers, as_table, check_choice, check_int
+from occamx._convert import Table, as_numbers, as_table, check_bool, check_choice, check_int
 from occamx._convert.arrays import is_missing_object
 from occamx._runtime import ProgressBar, workers
 from occamx._types import BoolArray, Data, FloatArray
@@ -140,9 +140,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise TypeError(f"missing_values must be a number, NaN or None, got {marker!r}")
         for name in ("copy", "add_indicator", "scale", "keep_empty_features"):
             value = getattr(self, name)
-            optional = name == "keep_empty_features"
-            if not (isinstance(value, bool | np.bool_) or (optional and value is None)):
-                raise TypeError(f"{name} must be True or False, got {value!r}")
+            if not (name == "keep_empty_features" and value is None):
+                check_bool(value, name)
 
     def _check_columns(self, X: Data, table: Table) -> None:
         """scikit-learn compares only labels that are text, but years or ids can change too."""

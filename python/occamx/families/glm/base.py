@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import compress
 
 import numpy as np
@@ -39,7 +39,7 @@ _TITLES = {
 
 
 class GLM(BaseEstimator):
-    """A subclass reads the target, calls `_fit`, and turns `_predictors` into predictions."""
+    """A subclass reads the target, then calls `_fit`, `_publish` and `_flag`."""
 
     prior_scale: float | None
     n_jobs: int | None
@@ -48,11 +48,13 @@ class GLM(BaseEstimator):
     @property
     def p_values_(self) -> FloatArray:
         """Two-sided Wald tests that a slope is zero, in the shape of `coef_`."""
+        check_is_fitted(self)
         return self._slopes_of(self._p_values())
 
     @property
     def evidence_(self) -> Evidence:
         """log p(y | X), under `prior_scale` or else the default prior."""
+        check_is_fitted(self)
         posterior = self._posterior
         if isinstance(posterior, Quadratic):
             posterior, _ = posterior.integrate()
@@ -107,7 +109,6 @@ class GLM(BaseEstimator):
         weights: FloatArray | None,
         offset: Data,
         sample: Sample,
-        flags: Sequence[str] = (),
     ) -> None:
         scale = read_prior_scale(self.prior_scale)
         if layout.size > MAX_PARAMETERS:
@@ -134,7 +135,8 @@ class GLM(BaseEstimator):
         self._encoder, self._sample, self._prior_scale = design.encoder, sample, scale
         self._needs_offset = bool(offsets.any())
         self._coefficients = Coefficients(layout, best)
-        self._publish()
+
+    def _flag(self, *flags: str) -> None:
         self.flags_ = (*flags, *self._doubts())
         warn(*self.flags_)
 
@@ -164,6 +166,11 @@ class GLM(BaseEstimator):
             dropped += compress(encoder.sources, (not group for group in encoder.groups))
         if dropped:
             yield f"collinear: {_listing(dropped)} dropped, as constant or redundant"
+        if self._sample.weights is not None and math.isclose(self._sample.size, 1, rel_tol=1e-3):
+            yield (
+                "weights sum to 1: they count as frequencies, so the errors and the evidence are "
+                "those of one observation; scale them to sum to the number of observations"
+            )
         if self.separated_:
             unbounded = compress(encoder.names, self._coefficients.unbounded(self._sample.size))
             yield (
@@ -219,12 +226,12 @@ class GLM(BaseEstimator):
             self._sample,
             discrete=self._coefficients.layout.family != "gaussian",
             penalised=self._prior_scale is not None,
+            # A separated fit has an exact supremum and a proper evidence, so it may win, flagged.
             degenerate=not (self.converged_ or self.separated_),
             flags=self.flags_,
         )
 
     def _evidence(self) -> Evidence:
-        check_is_fitted(self)
         return self.evidence_
 
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy import special
 from sklearn.base import ClassifierMixin
 
-from occamx._convert import as_weights, check_choice
+from occamx._convert import as_weights, check_bool, check_choice
 from occamx._types import Data, FloatArray
 from occamx.evidence.fits import Sample
 from occamx.families.glm.base import GLM, RESIDUALS
-from occamx.families.glm.inputs import check_bool, check_target, read_design
+from occamx.families.glm.inputs import check_target, read_design
 from occamx.families.glm.levels import arrange_classes, read_labels
 from occamx.families.glm.problem import Layout
 
@@ -93,9 +93,11 @@ class GLMClassifier(ClassifierMixin, GLM):
             layout = Layout("binomial", columns, intercept)
         else:
             layout = Layout(family, columns, intercept and not ordinal, len(levels))
-        self._ordinal, self._levels = ordinal, levels
         sample = Sample.of_classes(codes, weights)
-        self._fit(layout, design, codes.astype(np.float64), weights, offset, sample, flags)
+        self._fit(layout, design, codes.astype(np.float64), weights, offset, sample)
+        self._ordinal, self._levels = ordinal, levels
+        self._publish()
+        self._flag(*flags, *design.flags)
         return self
 
     def predict(self, X: Data, *, offset: Data = None) -> NDArray[Any]:
@@ -119,6 +121,14 @@ class GLMClassifier(ClassifierMixin, GLM):
         """The log odds of `classes_[1]` if there are two classes, else the log probabilities."""
         logs = self.predict_log_proba(X, offset=offset)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
+        """Accuracy. A label that the fit never saw counts as a miss."""
+        winners = self._scores(X, offset).argmax(axis=1)
+        labels = read_labels(y, len(winners))
+        unseen = tuple(set(labels.levels) - set(self._levels))
+        hits = labels.recode(self._levels + unseen, "y") == winners
+        return float(np.average(hits, weights=as_weights(sample_weight, len(hits))))
 
     def residuals(
         self, X: Data, y: Data, kind: str = "deviance", *, offset: Data = None

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 
 from occamx._convert import as_table, as_vector, check_positive
 from occamx._convert.design import Design, Encoder, as_design
+from occamx._convert.tables import check_width
 from occamx._types import Data, FloatArray
 
 
@@ -23,13 +24,10 @@ def check_finite(design: Design) -> None:
 
 
 def read_new_rows(X: Data, encoder: Encoder, estimator: object) -> FloatArray:
-    width, expected = _check_shape(X), len(encoder.sources)
+    width = _check_shape(X)
     matched_by_name = encoder.named and hasattr(X, "columns")
-    if width not in (None, expected) and not matched_by_name:
-        raise ValueError(
-            f"X has {width} features, but {type(estimator).__name__} is expecting {expected} "
-            "features as input"
-        )
+    if width is not None and not matched_by_name:
+        check_width(width, len(encoder.sources), type(estimator).__name__)
     return encoder.encode(X, "X")
 
 
@@ -68,12 +66,6 @@ def read_prior_scale(value: Any) -> float | None:
     return None if value is None else float(value)
 
 
-def check_bool(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
-
-
 def _check_shape(X: Data) -> int | None:
     """The number of columns, where it shows without converting."""
     shape = getattr(X, "shape", None)
@@ -81,6 +73,8 @@ def _check_shape(X: Data) -> int | None:
         shape = (len(X), *np.shape(np.asarray(X[0], dtype=object)))
     if shape is None or hasattr(X, "toarray"):
         return None
+    if len(shape) == 1 and hasattr(X, "name"):  # a series can only be a column
+        return 1
     if len(shape) == 1:
         raise ValueError("X is one-dimensional. Reshape your data to rows by columns")
     if isinstance(X, np.ndarray) and (X.dtype.kind == "c" or shape[1:] == (0,)):

@@ -18,8 +18,9 @@ NO_OFFSET = np.empty((0, 0))
 
 # Standard errors are right to about its square root, and all else to about the tolerance itself.
 _TOLERANCE = 1e-15
-_TOLERANCE_FOR_MANY_ROWS = 1e-12
+_TOLERANCE_FOR_LARGE_FITS = 1e-12
 _MANY_ROWS = 10_000
+_MANY_CELLS = 200_000
 
 
 class Prior(NamedTuple):
@@ -121,7 +122,8 @@ class Problem:
     ) -> core.glm.Fit:
         """`tolerance` bounds the gain, per unit of weight, of the last step."""
         if tolerance is None:
-            tolerance = _TOLERANCE if len(self.y) < _MANY_ROWS else _TOLERANCE_FOR_MANY_ROWS
+            large = len(self.y) >= min(_MANY_ROWS, _MANY_CELLS / max(1, self.layout.size))
+            tolerance = _TOLERANCE_FOR_LARGE_FITS if large else _TOLERANCE
         return self.model.fit(start, prior.mean, prior.precision, tolerance, self.workers)
 
     def covariance(self, prior: Prior = FLAT) -> FloatArray:

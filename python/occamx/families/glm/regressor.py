@@ -10,11 +10,11 @@ import numpy as np
 from scipy import special
 from sklearn.base import RegressorMixin
 
-from occamx._convert import as_counts, as_vector, as_weights, check_choice
+from occamx._convert import as_counts, as_vector, as_weights, check_bool, check_choice
 from occamx._types import Data, FloatArray
 from occamx.evidence.fits import EXACT_FIT, Sample
 from occamx.families.glm.base import GLM, RESIDUALS
-from occamx.families.glm.inputs import check_bool, check_target, read_design, read_new_rows
+from occamx.families.glm.inputs import check_target, read_design, read_new_rows
 from occamx.families.glm.problem import Layout
 
 _FAMILIES = ("gaussian", "poisson", "negative_binomial")
@@ -78,12 +78,22 @@ class GLMRegressor(RegressorMixin, GLM):
         weights = as_weights(sample_weight, rows)
         layout = Layout(family, columns, intercept)
         self._fit(layout, design, target, weights, offset, Sample.of(target, weights))
+        self._publish()
+        self._flag(*design.flags)
         return self
 
     def predict(self, X: Data, *, offset: Data = None) -> FloatArray:
         """The expected y of each row."""
         predictor = self._predictors(X, offset)[:, 0]
         return predictor if self._family == "gaussian" else np.exp(predictor)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
+        """R squared."""
+        from sklearn.metrics import r2_score  # a heavy import
+
+        mean = self.predict(X, offset=offset)
+        target, weights = as_vector(y, "y", length=len(mean)), as_weights(sample_weight, len(mean))
+        return float(r2_score(target, mean, sample_weight=weights))
 
     def residuals(
         self, X: Data, y: Data, kind: str = "deviance", *, offset: Data = None

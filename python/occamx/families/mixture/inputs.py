@@ -7,6 +7,7 @@ from sklearn.utils import check_array
 
 from occamx._convert import Table, as_counts, as_frame, as_numbers, as_table
 from occamx._convert.arrays import refuse_where
+from occamx._convert.tables import check_width
 from occamx._types import Data, IntArray
 from occamx.families.mixture.fitting import Problem
 
@@ -29,10 +30,8 @@ def as_rows(
             "X is one-dimensional. Reshape your data to rows by columns; only covariance 'E' or "
             "'V' takes a vector"
         )
-    if width not in (None, found):
-        raise ValueError(
-            f"X has {found} features, but GaussianMixture is expecting {width} features as input"
-        )
+    if width is not None:
+        check_width(found, width, "GaussianMixture")
     return table
 
 
