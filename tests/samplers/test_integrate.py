@@ -159,6 +159,13 @@ def test_a_posterior_beyond_the_priors_reach_is_flagged():
         run(Integral(lambda x: -x * 1e45, {"x0": stats.uniform()}, 0))
 
 
+def test_a_posterior_narrower_than_a_float_is_flagged():
+    with pytest.warns(ox.OccamWarning, match="too narrow.*'x'"):
+        run(Integral(lambda x: log_normal(x, 1e15, 0.05), {"x": stats.norm(1e15, 10)}, 0))
+    with pytest.warns(ox.OccamWarning):
+        run(Integral(lambda x: -1e40 * ((x - 0.3) ** 2).sum(axis=1), SQUARE, 0), max_calls=100_000)
+
+
 def test_the_likelihood_may_overwrite_its_argument():
     def careless(x):
         x -= 1
@@ -262,7 +269,7 @@ def test_dask_gets_the_data_once_and_survives_a_lost_worker(tmp_path):
 
     class Data:
         def __init__(self):
-            self.y = np.linspace(0, 1, 200)
+            self.y, self.calls = np.linspace(0, 1, 200), 0
 
         def __setstate__(self, state):
             vars(self).update(state)
@@ -270,8 +277,8 @@ def test_dask_gets_the_data_once_and_survives_a_lost_worker(tmp_path):
                 print(os.getpid(), file=lines)
 
         def __call__(self, x):
-            late = len(x) == 1000 % 128  # in a batch after the first
-            if os.getpid() != here and late and not log.with_name("died").exists():
+            self.calls += 1
+            if os.getpid() != here and self.calls > 25 and not log.with_name("died").exists():
                 log.with_name("died").touch()
                 os._exit(1)
             return log_normal(self.y, x).sum(axis=1)

@@ -41,11 +41,21 @@ Mixture pool_components(const Mixture& fit, std::span<const Index> components) {
 }
 
 void keep_regular(Mixture& fit, Index k) {
-  for (Index i = 0; i < fit.dims; ++i) {
-    double& variance = fit.covariance(k)[fit.variance_cell(i)];
-    const double resolution = 1e-15 * (1e-15 + std::abs(fit.mean(k)[i]));
-    variance += 4e-12 * variance + resolution * resolution;
+  const std::span<double> covariance = fit.covariance(k);
+  const auto widen = [&](double share) {
+    for (Index i = 0; i < fit.dims; ++i) {
+      const double resolution = 1e-15 * (1e-15 + std::abs(fit.mean(k)[i]));
+      double& variance = covariance[fit.variance_cell(i)];
+      variance += share * variance + resolution * resolution;
+    }
+  };
+  // Only points that differ in their last digits need more than the final margin.
+  for (double share = 1e-12; share < 1e30; share *= 100) {
+    Values factor(covariance.begin(), covariance.end());
+    if (mixture::factorize(factor, fit.dims)) break;
+    widen(share);
   }
+  widen(4e-12);
 }
 
 void append(Mixture& fit, const Mixture& more) {

@@ -76,7 +76,7 @@ class LogDensity:
         parallel = Parallel(self._n_workers, batch_size=1)
         if self._payload is None:
             self._payload = _shipped(pickle.dumps(portable(self._function)))
-        else:
+        elif isinstance(self._payload, bytes):  # a handle is light enough to go with every part
             results = parallel(delayed(_evaluate)(self._token, None, part) for part in parts)
         if missed := [index for index, result in enumerate(results) if result is None]:
             jobs = (delayed(_evaluate)(self._token, self._payload, parts[i]) for i in missed)

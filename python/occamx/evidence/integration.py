@@ -120,7 +120,9 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
         z, draws, _ = run()
 
     flags = posterior.prior.doubts(z)
-    if sampler.outcome != "converged":
+    if sampler.outcome == "converged":
+        flags += _unresolved(draws, posterior.prior.names)
+    else:
         shortfall = _SHORTFALLS[sampler.outcome]
         flags.insert(0, f"did not converge: max_calls={settings.max_calls:,} ran out {shortfall}")
     return Evidence(
@@ -135,6 +137,14 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
         draws=draws,
         flags=tuple(flags),
     )
+
+
+def _unresolved(draws: FloatArray, names: tuple[str, ...]) -> list[str]:
+    steps = np.ptp(draws, axis=0) / np.spacing(np.abs(draws).max(axis=0))
+    return [
+        f"too narrow: the posterior of {names[column]!r} spans only a few floating-point numbers"
+        for column in np.flatnonzero(steps < 30)
+    ]
 
 
 def _axes_of(z: FloatArray) -> FloatArray:
