@@ -72,6 +72,13 @@ def test_a_change_of_name_changes_the_pick_alone():
     check_result(ours.ranking_)
 
 
+def test_own_scores_are_those_of_scikit_learn():
+    both(LogisticRegression(), {"C": [0.01, 1]}, y=np.where(Y > 0, "up", "down").tolist(), cv=2)
+    constant_in_a_fold = np.where(np.arange(90) < 45, 1, Y.astype(int))
+    for y in (pd.Series(constant_in_a_fold), np.c_[Y, Y**2]):
+        both(Ridge(), {"alpha": [1, 99]}, y=y, cv=2)
+
+
 def test_several_metrics_and_grids():
     grids = [{"poly__degree": [1, 3]}, {"fit": [Ridge()], "fit__alpha": [0.5]}]
     scoring = {"r2": "r2", "mae": make_scorer(mean_absolute_error, greater_is_better=False)}

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
 from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
 
 from occamx._types import Data, FloatArray
 from occamx.ranking.estimators import class_probabilities
@@ -34,7 +35,7 @@ class Scoring:
 def choose_scoring(scoring: Any, models: Iterable[Any], y: Any) -> Scoring:
     models = list(models)
     if scoring is None and y is None:
-        return Scoring(scoring_name(None), _own_score)
+        return Scoring(scoring_name(None), own_score)
     if scoring is None:
         scoring = _default_name(models, y)
     if not (isinstance(scoring, str) or callable(scoring)):
@@ -47,6 +48,18 @@ def choose_scoring(scoring: Any, models: Iterable[Any], y: Any) -> Scoring:
     if scoring == "accuracy" and np.ndim(y) == 1 and all(map(is_classifier, models)):
         return Scoring(scoring, _accuracy)
     return Scoring(scoring_name(scoring), check_scoring(None, scoring), only_predicts(scoring))
+
+
+def own_score(fitted: Any, X: Data, y: Data, **params: Any) -> Any:
+    """`fitted.score`; where that is plain R squared or accuracy, without its costly checks of y."""
+    method = getattr(type(fitted[-1] if type(fitted) is Pipeline else fitted), "score", None)
+    if not params and np.ndim(y) == 1:
+        targets = np.asarray(y)
+        if method is ClassifierMixin.score:
+            return _accuracy(fitted, X, targets)
+        if method is RegressorMixin.score and targets.dtype.kind in "iuf" and np.ptp(targets) > 0:
+            return 1 + _squared_error(fitted, X, targets) / targets.var(dtype=np.float64)
+    return fitted.score(X, y, **params)
 
 
 def scoring_name(scoring: Any) -> str:
@@ -79,10 +92,6 @@ def _default_name(models: list[Any], y: Any) -> str:
         raise ValueError("models has both classifiers and regressors: choose a scoring for them")
     has_probabilities = y.ndim == 1 and all(hasattr(model, "predict_proba") for model in models)
     return "neg_brier_score" if has_probabilities else "accuracy"
-
-
-def _own_score(fitted: Any, X: Data, y: None, **params: Any) -> Any:
-    return fitted.score(X, y, **params)
 
 
 def _squared_error(

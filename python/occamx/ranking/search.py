@@ -26,7 +26,7 @@ from occamx.ranking.folds import Fold, Folds, draw_splits
 from occamx.ranking.rows import as_rows, column_names, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_margin
-from occamx.ranking.scoring import Scoring, only_predicts, resolution, scoring_name
+from occamx.ranking.scoring import Scoring, only_predicts, own_score, resolution, scoring_name
 from occamx.ranking.weighting import scorer_takes_weights
 
 
@@ -97,7 +97,9 @@ class OccamSearchCV(GridSearchCV):
         grid = list(ParameterGrid(self.param_grid))
         scorer = check_scoring(self.estimator, self.scoring)
         contest, folds = self._prepare(grid, scorer, X, y, params)
-        scoring = Scoring("score", scorer, only_predicts(self.scoring))
+        scoring = Scoring(
+            "score", own_score if self.scoring is None else scorer, only_predicts(self.scoring)
+        )
         scored = [self._with_train_rows(fold) for fold in folds.folds]
         outcomes = contest.cross_validate(scored, scoring, raise_errors=self.error_score == "raise")
 
