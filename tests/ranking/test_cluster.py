@@ -1,7 +1,9 @@
 """The same answer from processes and from a Dask cluster on loopback."""
 
 import os
+from multiprocessing import forkserver
 
+import dask
 import joblib
 import numpy as np
 import pytest
@@ -24,7 +26,14 @@ MODELS = {
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as local, Client(local) as client:
+    # Workers are forked from one process, so the slow imports are made only once.
+    forkserver.set_forkserver_preload(["distributed", "occamx.ranking.holdout", "sklearn.tree"])
+    forkserver.ensure_running()
+    with (
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
+        LocalCluster(n_workers=2, **options) as local,
+        Client(local) as client,
+    ):
         yield client
 
 

@@ -16,7 +16,7 @@ from occamx._types import BoolArray, FloatArray
 if TYPE_CHECKING:
     from occamx.ranking.result import Candidate, Ranking
 
-_MAX_LABELS = 12
+_MAX_LABELS, _MAX_LETTERS = 12, 150
 _PLACES = (
     ((0, -10), "center", "top"),
     ((0, 9), "center", "bottom"),
@@ -41,10 +41,11 @@ def plot_ranking(ax: Axes | None, ranking: Ranking) -> Axes:
             scores = [scored[index].score for index in rows]
             ax.scatter(sizes[rows], scores, area, colour, marker=marker, label=verdict, zorder=3)
     ax.margins(x=0.12, y=0.12)
+    all_fit = len(scored) <= _MAX_LABELS and sum(len(str(r.name)) for r in scored) <= _MAX_LETTERS
     named = [
         (row.name, size, row.score)
         for row, size in zip(scored, sizes, strict=True)
-        if len(scored) <= _MAX_LABELS or row.name in (ranking.best, ranking.top)
+        if all_fit or row.name in (ranking.best, ranking.top)
     ]
     _label_points(ax, named)
     ax.set_title(f"Choose {literal(ranking.best)}")
@@ -103,7 +104,7 @@ def _draw_tolerance(ax: Axes, scored: list[Candidate], sizes: FloatArray, top: f
 
 
 def _label_points(ax: Axes, points: Sequence[tuple[Hashable, float, float]]) -> None:
-    """Each name takes the first place around its point that is clear of other points and names."""
+    """Each name takes the first place that is within the axes and clear of points and names."""
     ax.autoscale_view()
     pixels = ax.transData.transform([(x, y) for _, x, y in points])
     taken = [Bbox([pixel, pixel]).padded(ax.figure.dpi / 15) for pixel in pixels]
@@ -111,6 +112,7 @@ def _label_points(ax: Axes, points: Sequence[tuple[Hashable, float, float]]) -> 
         label = ax.annotate(literal(name), (x, y), (0, 0), textcoords="offset points", fontsize=9)
         for offset, across, along in _PLACES:
             label.set(position=offset, ha=across, va=along)
-            if not label.get_window_extent().count_overlaps(taken):
+            box = label.get_window_extent()
+            if ax.bbox.x0 <= box.x0 and box.x1 <= ax.bbox.x1 and not box.count_overlaps(taken):
                 break
         taken.append(label.get_window_extent().padded(2))

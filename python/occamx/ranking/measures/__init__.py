@@ -74,7 +74,8 @@ def _as_fitted_on(fitted: Any, X: Data) -> Data:
     """The closed forms read X beside the coefficients, where no estimator checks its columns."""
     names = tuple(getattr(fitted, "feature_names_in_", ()))
     # LightGBM renames columns, so other names are left to the estimator.
-    X = as_rows(X, "X", columns=names if set(names) == set(column_names(X) or [None]) else None)
+    same_names = bool(names) and set(names) == set(column_names(X) or ())
+    X = as_rows(X, "X", columns=names if same_names else None)
     width = getattr(fitted, "n_features_in_", None)
     if width and getattr(X, "shape", ())[1:2] not in ((), (width,)):
         raise ValueError(f"X has {X.shape[1]} columns, but the model was fitted on {width}")
