@@ -82,7 +82,7 @@ bool climb(Likelihood& likelihood, std::span<const Index> columns, const Prior& 
     Vector next = position;
     add(next, 1, step);
     if (length == 1) {
-      const double fall = gains.empty() ? 1 : gain / gains.back();
+      const double fall = gain / (gains.empty() ? std::abs(here.value) : gains.back());
       if (gain * (fall < kFastFall ? fall : 1 / kFastFall) < enough) {
         position = std::move(next);
         return true;
