@@ -1,12 +1,12 @@
 #include "kernels/elementwise.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
+#include "kernels/logarithm.hpp"
 #include "kernels/simd.hpp"
 
 namespace occamx {
@@ -21,17 +21,16 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLog2High = 0x1.62e42feep-1;
 constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
 
-// Whole vectors only, so that a value's result does not depend on its position.
-void apply(std::span<double> values, auto function) {
-  std::size_t start = 0;
-  for (; start + kLanes <= values.size(); start += kLanes) {
-    simd::store(&values[start], function(simd::load(&values[start])));
-  }
-  if (start == values.size()) return;
-  double rest[kLanes] = {};
-  std::copy(values.begin() + start, values.end(), rest);
-  simd::store(rest, function(simd::load(rest)));
-  std::copy_n(rest, values.size() - start, &values[start]);
+// Calls `function` on runs of whole vectors, so that a value's result does not depend on its place.
+void in_whole_vectors(std::span<double> values, auto function) {
+  const std::size_t whole = values.size() / kLanes * kLanes;
+  function(values.first(whole));
+  if (whole == values.size()) return;
+  double rest[kLanes];
+  std::ranges::fill(rest, 1.0);
+  std::ranges::copy(values.subspan(whole), rest);
+  function(std::span<double>(rest));
+  std::copy_n(rest, values.size() - whole, &values[whole]);
 }
 
 // exp(n log 2 + r) = 2^n exp(r), with Taylor's series for |r| <= log(2) / 2. It is right to
@@ -49,21 +48,43 @@ void apply(std::span<double> values, auto function) {
   return x < -708 ? Doubles{} : result;
 }
 
+void exp_of_vectors(std::span<double> values) {
+  for (std::size_t i = 0; i < values.size(); i += kLanes) {
+    simd::store(&values[i], exp(simd::load(&values[i])));
+  }
+}
+
+void log_of_vectors(std::span<double> values) {
+  constexpr std::size_t kBatch = 16;
+  constexpr double kLeastNormal = std::numeric_limits<double>::min();
+  Logarithm<Doubles, Bits> logs[kBatch];
+  for (std::size_t start = 0; start < values.size(); start += kBatch * kLanes) {
+    double* x = &values[start];
+    const std::size_t count = std::min(kBatch, (values.size() - start) / kLanes);
+    auto all_normal = Doubles{} == 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Doubles vector = simd::load(x + i * kLanes);
+      all_normal &= (vector >= kLeastNormal) & (vector < kInfinity);
+      logs[i].start(vector);
+    }
+    if (simd::sum(all_normal) == -static_cast<int>(kLanes)) {
+      for (std::size_t i = 0; i < count; ++i) simd::store(x + i * kLanes, logs[i].finish<true>());
+      continue;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const Doubles result = logs[i].finish<true>();
+      for (std::size_t lane = 0; lane < kLanes; ++lane, ++x) {
+        *x = *x >= kLeastNormal && *x < kInfinity ? result[lane] : std::log(*x);
+      }
+    }
+  }
+}
+
 }  // namespace
 
-void exp_in_place(std::span<double> values) {
-  apply(values, [](Doubles x) { return exp(x); });
-}
+void exp_in_place(std::span<double> values) { in_whole_vectors(values, exp_of_vectors); }
 
-void log_in_place(std::span<double> values) {
-  apply(values, [](Doubles x) {
-    using Packet = Eigen::Array<double, kLanes, 1>;
-    Packet packet;
-    simd::store(packet.data(), x);
-    packet = packet.log();
-    return simd::load(packet.data());
-  });
-}
+void log_in_place(std::span<double> values) { in_whole_vectors(values, log_of_vectors); }
 
 double log_sum_exp(std::span<const double> values) {
   if (values.empty()) return -kInfinity;

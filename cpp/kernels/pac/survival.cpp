@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 
+#include "kernels/logarithm.hpp"
 #include "kernels/pac/binomial_table.hpp"
 
 namespace occamx::pac {
@@ -31,36 +32,17 @@ using Words [[gnu::vector_size(32)]] = std::uint64_t;
 using Reals [[gnu::vector_size(32)]] = double;
 using Rounds [[gnu::vector_size(16)]] = std::int32_t;
 
-/// A standard exponential draw, -ln(uniform), to a relative 1e-10: the library's log would cost
-/// more than all the rest of a lifetime. It takes two steps, which overlap better in separate
-/// loops.
-struct Exponentials {
-  /// uniform = m / 2^halvings, with m within a factor sqrt(2) of 1, and ln m = 2 atanh(s).
-  Reals halvings, s;
-
-  void start(Words bits) {
-    constexpr auto kOne = std::bit_cast<std::uint64_t>(1.0);
-    constexpr auto kRootTwo = std::bit_cast<std::uint64_t>(std::numbers::sqrt2);
-    const Words uniform = Words(Reals(bits >> 12 | kOne) - (1 - 0x1p-53));
-    const Words count = (kRootTwo - uniform) >> 52;
-    const Reals m = Reals(uniform + (count << 52));
-    halvings = Reals(count | std::bit_cast<std::uint64_t>(0x1p52)) - 0x1p52;
-    s = (m - 1) / (m + 1);
-  }
-
-  Reals finish() const {
-    const Reals z = s * s, zz = z * z;
-    const Reals tail = 2.0 / 5 + z * (2.0 / 7) + zz * (2.0 / 9 + z * (2.0 / 11));
-    return halvings * std::numbers::ln2 - s * (2 + z * (2.0 / 3) + zz * tail);
-  }
-};
+/// In the open interval (0, 1).
+Reals uniforms(Words bits) {
+  return Reals(bits >> 12 | std::bit_cast<std::uint64_t>(1.0)) - (1 - 0x1p-53);
+}
 
 /// Draws how many rounds each hypothesis lasts, which costs the same for any number of rounds.
 class Lifetimes {
  public:
   static constexpr int kChunk = 64;
 
-  /// `scales` is -1 / ln(1 - error), padded with zeros to whole chunks.
+  /// `scales` is 1 / ln(1 - error), padded with zeros to whole chunks.
   Lifetimes(std::span<const double> scales, Index hypotheses)
       : scales_(scales), hypotheses_(hypotheses) {}
 
@@ -72,7 +54,7 @@ class Lifetimes {
     ending_.assign(4 * survivors.size(), 0);
     Index* ending = ending_.data();
     const Reals last_round = static_cast<double>(survivors.size() - 1) - Reals{};
-    Exponentials draws[kChunk / 4];
+    Logarithm<Reals, Words> draws[kChunk / 4];
     alignas(32) std::uint32_t lifetimes[kChunk]{};
     const auto count = [&](int i) {
       for (int lane = 0; lane < 4; ++lane) ++ending[4 * Index{lifetimes[i + lane]} + lane];
@@ -80,13 +62,13 @@ class Lifetimes {
     for (std::size_t start = 0; start < scales_.size(); start += kChunk) {
       // Counting the previous chunk is integer work, which hides behind the vector work.
       for (int i = 0; i < kChunk; i += 4) {
-        draws[i / 4].start(next_bits(state));
+        draws[i / 4].start(uniforms(next_bits(state)));
         count(i);
       }
       for (int i = 0; i < kChunk; i += 4) {
         Reals scale;
         std::memcpy(&scale, &scales_[start + i], sizeof scale);
-        const Reals life = draws[i / 4].finish() * scale;
+        const Reals life = draws[i / 4].finish<false>() * scale;
         const auto rounds = __builtin_convertvector(life < last_round ? life : last_round, Rounds);
         std::memcpy(lifetimes + i, &rounds, sizeof rounds);
       }
@@ -121,7 +103,7 @@ Tally survive_equal(Index hypotheses, double error, const Plan& plan, Workers& w
 Tally survive_unequal(std::span<const double> errors, const Plan& plan, Workers& workers) {
   std::vector<double> scales(Lifetimes::kChunk * ceil_div(std::ssize(errors), Lifetimes::kChunk));
   std::ranges::transform(errors, scales.begin(), [](double error) {
-    return error > 0 ? -1 / std::log1p(-error) : std::numeric_limits<double>::infinity();
+    return error > 0 ? 1 / std::log1p(-error) : -std::numeric_limits<double>::infinity();
   });
   return tally(Lifetimes(scales, std::ssize(errors)), 1.5 * errors.size(), plan, workers);
 }
