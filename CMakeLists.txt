@@ -15,12 +15,6 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
-# NO_DEFAULT_PATH: a bare search would silently take the system's Eigen instead of the pinned one.
-execute_process(COMMAND "${Python_EXECUTABLE}" -m cmeel cmake
-                OUTPUT_VARIABLE prefixes OUTPUT_STRIP_TRAILING_WHITESPACE)
-cmake_path(CONVERT "${prefixes}" TO_CMAKE_PATH_LIST prefixes)
-find_package(Eigen3 3.4 CONFIG REQUIRED PATHS ${prefixes} NO_DEFAULT_PATH)
-
 include_directories(cpp)
 # -Wno-psabi: vector types never cross the boundary of a shared object.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${OCCAMX_WERROR}>:-Werror>)
@@ -44,7 +38,7 @@ endif()
 # an inline function runs. Never -ffast-math: NaN marks missing values.
 function(add_core isa)
   Python_add_library(core_${isa} MODULE WITH_SOABI ${KERNEL_SOURCES})
-  target_link_libraries(core_${isa} PRIVATE bindings Eigen3::Eigen Threads::Threads)
+  target_link_libraries(core_${isa} PRIVATE bindings Threads::Threads)
   target_compile_options(core_${isa} PRIVATE -fno-math-errno -fno-trapping-math -fopenmp-simd ${ARGN})
   set_target_properties(core_${isa} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${isa})
   install(TARGETS core_${isa} DESTINATION occamx/_native/${isa})

@@ -34,7 +34,7 @@ void in_whole_vectors(std::span<double> values, auto function) {
 }
 
 // exp(n log 2 + r) = 2^n exp(r), with Taylor's series for |r| <= log(2) / 2. It is right to
-// 4e-16, and takes 40% less time than Eigen's, which divides.
+// a relative 4e-16.
 [[gnu::always_inline]] inline Doubles exp(Doubles x) {
   constexpr double kRounder = 0x1.8p52;  // adding it leaves the nearest integer in the low bits
   const Doubles rounded = x * std::numbers::log2e + kRounder, n = rounded - kRounder;

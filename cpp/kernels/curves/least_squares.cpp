@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/simd.hpp"
+#include "kernels/dense.hpp"
 
 namespace occamx::curves {
 namespace {
@@ -23,26 +23,11 @@ constexpr double kLeastSlack = 1e-7;
 using Buffer = std::vector<double>;
 using Column = std::array<double, kPanel>;
 
-double dot(const double* a, const double* b) {
-  constexpr int kLanes = simd::kLanes<double>;
-  simd::Doubles sums[4] = {};
-  for (Index i = 0; i < kPanel; i += 4 * kLanes) {
-    for (int k = 0; k < 4; ++k) {
-      sums[k] += simd::load(a + i + k * kLanes) * simd::load(b + i + k * kLanes);
-    }
-  }
-  return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
-}
-
-void add_multiple(double* __restrict target, double factor, const double* __restrict source) {
-  for (Index i = 0; i < kPanel; ++i) target[i] += factor * source[i];
-}
-
 /// Folds a column-major panel into the triangle `r` by Householder reflections, destroying it.
 void absorb(Buffer& r, Index width, double* panel) {
   for (Index j = 0; j < width; ++j) {
     const double* pivot = panel + j * kPanel;
-    const double squares = dot(pivot, pivot);
+    const double squares = dot(pivot, pivot, kPanel);
     if (squares < 1e-200) continue;
     double* row = &r[j * width];
     const double diagonal = -std::copysign(std::sqrt(row[j] * row[j] + squares), row[j]);
@@ -50,9 +35,9 @@ void absorb(Buffer& r, Index width, double* panel) {
     const double scale = 1 / (diagonal * head);
     row[j] = diagonal;
     for (Index k = j + 1; k < width; ++k) {
-      const double factor = (head * row[k] + dot(pivot, panel + k * kPanel)) * scale;
+      const double factor = (head * row[k] + dot(pivot, panel + k * kPanel, kPanel)) * scale;
       row[k] += factor * head;
-      add_multiple(panel + k * kPanel, factor, pivot);
+      add_scaled(panel + k * kPanel, factor, pivot, kPanel);
     }
   }
 }
@@ -190,7 +175,7 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
       slack.fill(1);
       for (Index k = 0; k < size; ++k) {
         double* q = panel + k * kPanel;
-        for (Index j = 0; j < k; ++j) add_multiple(q, -r(j, k), panel + j * kPanel);
+        for (Index j = 0; j < k; ++j) add_scaled(q, -r(j, k), panel + j * kPanel, kPanel);
         const double inverse = 1 / r(k, k), coefficient = r(k, r.cols - 1);
         for (Index i = 0; i < kPanel; ++i) {
           q[i] *= inverse;
@@ -204,7 +189,8 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
         fragile[block].push_back(first + i);
         for (Column& error : errors) error[i] = 0;
       }
-      for (Index k = 0; k < size; ++k) sums[block][k] += dot(errors[k].data(), errors[k].data());
+      for (Index k = 0; k < size; ++k)
+        sums[block][k] += dot(errors[k].data(), errors[k].data(), kPanel);
     });
   });
 
@@ -226,7 +212,7 @@ void predict(const Basis& basis, std::span<const double> coefficients, Matrix<co
       const auto combine = [&](auto weight) {
         Column sum{};
         for (Index k = 0; k < basis.size; ++k) {
-          if (weight(k) != 0) add_multiple(sum.data(), weight(k), panel + k * kPanel);
+          if (weight(k) != 0) add_scaled(sum.data(), weight(k), panel + k * kPanel, kPanel);
         }
         return sum;
       };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/dense.hpp"
 #include "kernels/elementwise.hpp"
 
 namespace occamx::glm {
@@ -18,16 +19,6 @@ constexpr int kChains = 4;
 constexpr Index kLineValues = 8;
 /// Smaller data stays in cache between passes.
 constexpr Index kCachedValues = 1 << 17;
-
-double dot(const double* left, const double* right, Index rows) {
-  Doubles sums[kChains] = {};
-  for (Index i = 0; i < rows; i += kChains * kLanes) {
-    for (int k = 0; k < kChains; ++k) {
-      sums[k] += simd::load(left + i + k * kLanes) * simd::load(right + i + k * kLanes);
-    }
-  }
-  return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
-}
 
 /// Adds a tile's first `height` rows to `out`. One on the diagonal has only its lower triangle,
 /// and fills `weighted` for the tiles to its left.

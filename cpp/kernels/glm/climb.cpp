@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/dense.hpp"
+
 namespace occamx::glm {
 namespace {
 
@@ -15,10 +17,6 @@ constexpr Index kPaceSteps = 4;
 constexpr double kFastFall = 0.05;
 
 using Vector = std::vector<double>;
-
-double dot(const Vector& left, const Vector& right) {
-  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
-}
 
 void add(Vector& target, double factor, const Vector& values) {
   for (std::size_t i = 0; i < target.size(); ++i) target[i] += factor * values[i];

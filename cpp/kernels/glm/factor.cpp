@@ -3,24 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense.hpp"
+
 namespace occamx::glm {
 namespace {
 
 constexpr double kTiniestPivot = 1e-280;
 constexpr Index kRowsPerCheckpoint = 16;
-
-double dot(const double* left, const double* right, Index count) {
-  // Eight partial sums, which the compiler may keep in vectors without reordering anything.
-  constexpr Index kSums = 8;
-  double sums[kSums] = {}, total = 0;
-  Index i = 0;
-  for (; i + kSums <= count; i += kSums) {
-    for (Index k = 0; k < kSums; ++k) sums[k] += left[i + k] * right[i + k];
-  }
-  for (Index k = 0; k < kSums && i > 0; ++k) total += sums[k];
-  for (; i < count; ++i) total += left[i] * right[i];
-  return total;
-}
 
 }  // namespace
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense.hpp"
+
 namespace occamx::mixture {
 namespace {
 
@@ -11,18 +13,6 @@ constexpr double kSmallestPivot = 1e-12;
 constexpr double kNegligibleCorrelation = 1e-9;
 constexpr int kMaxSweeps = 30;
 constexpr Index kSlowDims = 32;
-
-double dot(const double* a, const double* b, Index size) {
-  double total = 0;
-#pragma omp simd reduction(+ : total)
-  for (Index i = 0; i < size; ++i) total += a[i] * b[i];
-  return total;
-}
-
-void add_scaled(double* target, double scale, const double* source, Index size) {
-#pragma omp simd
-  for (Index i = 0; i < size; ++i) target[i] += scale * source[i];
-}
 
 bool is_diagonal(std::span<const double> matrix, Index dims) { return std::ssize(matrix) == dims; }
 
