@@ -116,6 +116,13 @@ def test_a_nearly_exact_fit_is_resolved():
     assert found.median_model == ("x0", "x1")
 
 
+@pytest.mark.parametrize("search", [ox.select_subsets, ox.best_subsets])
+def test_numbers_that_were_read_as_text_are_flagged(search):
+    table = pd.DataFrame({"a": X[:, 0], "dose": ["?", *map(str, np.arange(39) % 13)]})
+    with pytest.warns(ox.OccamWarning, match="'dose'"):
+        assert search(table, Y).flags
+
+
 def test_three_rows():
     found = ox.select_subsets([0, 1, 3], [1, 2, 2.5])
     assert 0 < found.inclusion[0] < 1

@@ -103,7 +103,7 @@ def best_subsets(
         n_jobs: Threads; the result does not depend on it.
         progress: Whether to draw a bar; by default only for long work on a terminal.
 
-    >>> rng = np.random.default_rng(0)
+    >>> rng = np.random.default_rng(1)
     >>> X = rng.normal(size=(200, 6))
     >>> b = ox.best_subsets(X, X[:, 0] - 2 * X[:, 3] + rng.normal(size=200))
     >>> b.best, b.features[1]
@@ -115,7 +115,7 @@ def best_subsets(
         raise ValueError(f"X has {rows.x.shape[1]:,} columns, but the limit is {_MOST_COLUMNS:,}")
     reduction = reduce_rows(rows, workers(n_jobs), most_rotated=len(rows.y))
     terms = resolve_terms(rows.encoder, reduction.constant, keep=keep, groups=groups)
-    flags = check_columns(rows.encoder, reduction, terms)
+    flags = check_columns(rows, reduction, terms)
     space = _space(terms, reduction, max_size)
     floor = reduction.least_unexplained
     with ProgressBar("searching subsets", progress) as bar:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from occamx._convert.design import Encoder
 from occamx._native import core
 from occamx._types import FloatArray
-from occamx.subsets.reduction import Reduction
+from occamx.subsets.reduction import Reduction, Rows
 from occamx.subsets.terms import Terms
 
 _MOST_NAMED = 5
@@ -21,12 +20,12 @@ SATURATED = (
 )
 
 
-def check_columns(encoder: Encoder, reduction: Reduction, terms: Terms) -> list[str]:
+def check_columns(rows: Rows, reduction: Reduction, terms: Terms) -> list[str]:
     """Flags constant and collinear columns, and refuses collinear ones that must all be in."""
-    flags = []
+    flags = list(rows.flags)
     if constant := [repr(terms.features[f]) for f, own in enumerate(terms.columns) if not own]:
         flags.append(f"constant columns are left out of every model: {_list(constant, ', ')}")
-    names = [repr(encoder.names[j]) for j in terms.order]
+    names = [repr(rows.encoder.names[j]) for j in terms.order]
     kept = int(terms.starts[0])
     # Where columns outnumber rows they are all collinear, and that is no news.
     wide = len(names) > min(reduction.max_columns, _MOST_CHECKED)

@@ -77,7 +77,7 @@ class SubsetRegressor(RegressorMixin, _SubsetEstimator):
         inclusion_, coef_, coef_sd_, intercept_: From that result.
         n_parameters_: The intercept and the posterior mean number of slopes, rounded.
 
-    >>> rng = np.random.default_rng(0)
+    >>> rng = np.random.default_rng(1)
     >>> X = rng.normal(size=(200, 6))
     >>> model = ox.SubsetRegressor().fit(X, 3 * X[:, 0] + rng.normal(size=200))
     >>> model.coef_.round()[:2].tolist() == [3, 0]
@@ -108,7 +108,7 @@ class SubsetSelector(SelectorMixin, _SubsetEstimator):
         result_: What `select_subsets` returned.
         inclusion_: From that result.
 
-    >>> rng = np.random.default_rng(0)
+    >>> rng = np.random.default_rng(1)
     >>> X = rng.normal(size=(200, 6))
     >>> ox.SubsetSelector().fit_transform(X, X[:, 0] + X[:, 4] + rng.normal(size=200)).shape
     (200, 2)

@@ -30,6 +30,7 @@ class Rows:
     """Empty if all are 1."""
     encoder: Encoder
     classes: tuple[object, ...] | None
+    flags: tuple[str, ...]
 
     @cached_property
     def count(self) -> float:
@@ -75,7 +76,7 @@ def read_rows(X: Data, y: Data, sample_weight: Data, family: str) -> Rows:
         weights = np.empty(0)
     elif not (used := weights > 0).all():
         x, target, weights = x[used], target[used], weights[used]
-    rows = Rows(x, target, weights, design.encoder, classes)
+    rows = Rows(x, target, weights, design.encoder, classes, design.flags)
     if not 3 - 1e-9 <= rows.count < 1e15:
         raise ValueError(
             f"sample_weight counts rows, so its sum must be from 3 to 1e15, but is {rows.count:g}"

@@ -65,7 +65,7 @@ def select_subsets(
         n_jobs: Threads; the result does not depend on it.
         progress: Whether to draw a bar; by default only for long work on a terminal.
 
-    >>> rng = np.random.default_rng(0)
+    >>> rng = np.random.default_rng(1)
     >>> X = rng.normal(size=(200, 6))
     >>> s = ox.select_subsets(X, X[:, 0] - X[:, 3] + rng.normal(size=200))
     >>> s.median_model, s.exact
@@ -98,7 +98,7 @@ def select_subsets(
         reduction=reduction,
         glm_rows=None if family == "gaussian" else _standardise(rows, reduction, terms.order),
         classes=rows.classes,
-        column_flags=tuple(check_columns(rows.encoder, reduction, terms)),
+        column_flags=tuple(check_columns(rows, reduction, terms)),
         **settings,
     )
     result = average_models(problem, n_jobs, progress)
