@@ -202,7 +202,7 @@ def test_sensitivity_repeats_the_run_under_other_priors():
 def test_printing_and_plots_keep_names_as_text():
     found = ox.select_subsets(pd.DataFrame(X, columns=["$a_$", "<b>", "_c", "d", "e"]), Y)
     check_result(found)
-    assert "Exact: all 32 models were visited." in repr(found)
+    assert "Exact: every model was visited (32)." in repr(found)
     assert "<b>" not in found._repr_html_()
     found.plot_models(n_models=5).figure.canvas.draw()
 

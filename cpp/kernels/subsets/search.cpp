@@ -22,8 +22,9 @@ constexpr double kSmallWork = 2e5;      // passes below this show no trend worth
 constexpr double kGrowth = 6;           // of the work, from one pass to the next
 constexpr double kFinalGrowth = 16;     // at most, for a pass that aims at the tolerance
 constexpr double kShareToJudge = 0.04;  // of the budget; once it is spent, forecasts are believed
-constexpr double kAim = 0.9;            // the share of the tolerance, or of the budget left
-constexpr double kWorkExponent = 0.4;   // the work of a branch, as a power of its bound
+constexpr double kUsefulBound = 0.5;
+constexpr double kAim = 0.9;           // the share of the tolerance, or of the budget left
+constexpr double kWorkExponent = 0.4;  // the work of a branch, as a power of its bound
 
 struct Start {
   std::vector<int> model, lane_terms;
@@ -217,7 +218,14 @@ class Deepening {
   }
 
  private:
-  double left() const { return settings_.budget - search_.spent(); }
+  /// Only a small part of a large budget may go by before some useful bound is proved.
+  double budget() const {
+    const std::optional<Outcome>& outcome = search_.outcome();
+    if (outcome && outcome->skipped <= kUsefulBound) return settings_.budget;
+    return std::min(settings_.budget, std::max(settings_.budget / 20, 2e10));
+  }
+
+  double left() const { return budget() - search_.spent(); }
 
   bool plan(const Trend& trend) {
     const double to_goal = std::max(trend.drop_for_excess(kAim * settings_.tolerance), 0.1);
@@ -244,7 +252,7 @@ class Deepening {
 
   /// Early forecasts run high, so they must exceed the budget by far to end the search.
   bool is_out_of_reach(const Trend& trend, double to_goal) const {
-    const double share = search_.spent() / settings_.budget;
+    const double share = search_.spent() / budget();
     const double drop = settings_.all_or_nothing ? to_goal : trend.drop_for_excess(1);
     const double slack = std::max(kShareToJudge / share, 1.0);
     return share > 1e-3 && trend.work_after(drop) > kAim * left() * slack;
@@ -290,7 +298,7 @@ std::optional<Outcome> search(Matrix<const double> reduced, Matrix<const double>
     for (Deepening deepening(search, full_work, settings); deepening.advance();) continue;
   }
   std::optional<Outcome>& outcome = search.outcome();
-  const double worst = std::max(settings.all_or_nothing ? 0 : 0.5, settings.tolerance);
+  const double worst = std::max(settings.all_or_nothing ? 0 : kUsefulBound, settings.tolerance);
   if (!outcome || outcome->skipped > worst) return std::nullopt;
   outcome->converged = outcome->skipped <= settings.tolerance;
   estimate_leaders(*family, space, outcome->average.leaders, workers);

@@ -173,7 +173,7 @@ class SubsetAverage(Result):
         if not self.exact:
             how = f"Sampled: {self.n_models:,} sweeps; largest Monte Carlo error {self.error:.2g}."
         elif self.error == 0:
-            how = f"Exact: all {self.n_models:,} models were visited."
+            how = f"Exact: every model was visited ({self.n_models:,})."
         else:
             how = (
                 f"Exact: {self.n_models:,} models were visited, and the rest hold at most "
