@@ -2,10 +2,12 @@
 
 import time
 import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import Parallel, delayed
 from scipy import special
 
 import occamx as ox
@@ -21,9 +23,8 @@ HARDER = {
     "spike on a slab": lambda: integrals.spike_on_slab(4),
 }
 
-_dynesty_seconds = {}
 
-
+@cache
 def integral_named(name):
     if name in (TEN, UNTUNED):
         return integrals.gaussian_in_box(int(name.split("-")[0]))
@@ -37,17 +38,16 @@ def integrate(integral, **options):
 
 def against_dynesty(name, vectorized):
     integral = integral_named(name)
-
-    def dynesty():
-        """Its default run takes one point at a time, so one timing serves both races."""
-        if name not in _dynesty_seconds:
-            _dynesty_seconds[name] = run_dynesty(integral)
-        return _dynesty_seconds[name]
-
-    return {OURS: lambda: integrate(integral, vectorized=vectorized), "dynesty": dynesty}
+    return {
+        OURS: lambda: integrate(integral, vectorized=vectorized),
+        "dynesty": lambda: run_dynesty(name),
+    }
 
 
-def run_dynesty(integral):
+@cache
+def run_dynesty(name):
+    """Its default run takes one point at a time, so one timing serves both races."""
+    integral = integral_named(name)
     dynesty = pytest.importorskip("dynesty")
     # By formula: scipy's own quantile calls would take most of its time.
     loc, scale = np.transpose([part.args for part in integral.prior.values()])
@@ -82,29 +82,6 @@ def test_plain(name):
     return against_dynesty(name, vectorized=False)
 
 
-def test_calls(figure):
-    integral = integral_named(TEN)
-    most = max(integrate(integral, vectorized=True, random_state=s).n_calls for s in range(20))
-    what = f"Likelihood calls, {TEN}, most of 20 seeds"
-    figure(what, f"{most:,}", goal="at most 45,000", met=most <= 45_000)
-
-
-@pytest.mark.parametrize("name", [*INTEGRALS, *HARDER])
-def test_calibration(figure, name):
-    integral = integral_named(name)
-    with warnings.catch_warnings(action="ignore", category=ox.OccamWarning):
-        runs = [integrate(integral, vectorized=True, random_state=seed) for seed in range(100)]
-    misses = np.array([abs(run.log_z - integral.log_z) / run.error for run in runs])
-    converged = np.array([run.converged for run in runs])
-    near, worst = (misses <= 2).sum(), misses[converged].max(initial=0)
-    figure(
-        f"Calibration, 100 seeds: {name}",
-        f"{near} within 2 errors; {converged.sum()} converged, worst off by {worst:.1f}",
-        goal="at least 90; at most 5",
-        met=bool(near >= 90 and worst <= 5),
-    )
-
-
 @race("integrate, vectorised: {size}-d Gaussian", {}, cases=[{"size": 5}, {"size": 50}])
 def test_many_parameters(size):
     integral = integrals.correlated_gaussian(size)
@@ -132,6 +109,21 @@ def test_compare_curves():
     return {OURS: lambda: ox.compare_curves(models, x, y, sigma=integrals.between(1, 50))}
 
 
+@cache
+def run_bridgesampling(rows, size):
+    """It takes one point at a time, so one timing serves every form."""
+    setup = f"""
+        covariance <- 0.9^abs(outer(1:{size}, 1:{size}, "-")); half <- -0.5 * solve(covariance)
+        draws <- matrix(rnorm({rows * size}), {rows}) %*% chol(covariance)
+        colnames(draws) <- paste0("x", 1:{size}); ub <- setNames(rep(Inf, {size}), colnames(draws))
+        density <- function(x, data) sum(x * (half %*% x))
+        run <- function() bridge_sampler(draws, log_posterior = density, data = NULL,
+                                         lb = -ub, ub = ub, silent = TRUE)
+        warm_up <- run()
+    """
+    return run_r(["bridgesampling"], setup, "run()")
+
+
 @race(
     "bridge: {rows:,} draws in {size}-d, {form}",
     {"R bridgesampling": 5},
@@ -156,16 +148,39 @@ def test_bridge(rows, size, form):
     def many(x):
         return np.vecdot(x @ half_precision, x)
 
-    setup = f"""
-        covariance <- 0.9^abs(outer(1:{size}, 1:{size}, "-")); half <- -0.5 * solve(covariance)
-        draws <- matrix(rnorm({rows * size}), {rows}) %*% chol(covariance)
-        colnames(draws) <- paste0("x", 1:{size}); ub <- setNames(rep(Inf, {size}), colnames(draws))
-        density <- function(x, data) sum(x * (half %*% x))
-        run <- function() bridge_sampler(draws, log_posterior = density, data = NULL,
-                                         lb = -ub, ub = ub, silent = TRUE)
-        warm_up <- run()
-    """
     return {
         OURS: lambda: ox.evidence.bridge(draws, many if vectorized else one, vectorized=vectorized),
-        "R bridgesampling": lambda: run_r(["bridgesampling"], setup, "run()"),
+        "R bridgesampling": lambda: run_bridgesampling(rows, size),
     }
+
+
+def score(integral, seed):
+    with warnings.catch_warnings(action="ignore", category=ox.OccamWarning):
+        run = integrate(integral, vectorized=True, random_state=seed)
+    return abs(run.log_z - integral.log_z) / run.error, run.converged, run.n_calls
+
+
+@cache
+def hundred_seeds(name):
+    """For each: by how many reported errors it missed, whether it converged, and its calls."""
+    integral = integral_named(name)
+    scores = Parallel(-1)(delayed(score)(integral, seed) for seed in range(100))
+    return [np.array(column) for column in zip(*scores, strict=True)]
+
+
+def test_calls(figure):
+    most = int(hundred_seeds(TEN)[2].max())
+    what = f"Likelihood calls, {TEN}, most of 100 seeds"
+    figure(what, f"{most:,}", goal="at most 45,000", met=most <= 45_000)
+
+
+@pytest.mark.parametrize("name", [*INTEGRALS, *HARDER])
+def test_calibration(figure, name):
+    misses, converged, _ = hundred_seeds(name)
+    near, worst = (misses <= 2).sum(), misses[converged].max(initial=0)
+    figure(
+        f"Calibration, 100 seeds: {name}",
+        f"{near} within 2 errors; {converged.sum()} converged, worst off by {worst:.1f}",
+        goal="at least 90; at most 5",
+        met=bool(near >= 90 and worst <= 5),
+    )

@@ -1,4 +1,5 @@
 import os
+from multiprocessing import forkserver
 
 import numpy as np
 import pytest
@@ -78,6 +79,23 @@ def test_hard_integrals(name):
         pytest.skip("scipy is too old")
     integral = HARD[name]()
     assert_right(run(integral), integral.log_z)
+
+
+def test_the_peak_of_the_data_is_found_when_the_prior_has_one_too():
+    def log_likelihood(x):
+        return stats.t.logpdf(x, 4, 30, 0.1)
+
+    grid, spacing = np.linspace(-50, 80, 26_001, retstep=True)
+    truth = 2 * special.logsumexp(log_likelihood(grid) + stats.t.logpdf(grid, 4), b=spacing)
+    integral = Integral(lambda x: log_likelihood(x).sum(axis=1), alike(stats.t(4), 2), truth)
+    evidence = run(integral, random_state=2)  # no draw of the first pass comes near the data
+    assert_right(evidence, truth)
+    assert_allclose(evidence.mode, 30, atol=0.01)
+
+
+def test_two_modes_among_twenty_parameters():
+    integral = integrals.bimodal(20, (0.5, 0.5), (-3, 3), (0.7, 1))
+    assert_right(run(integral, random_state=1), integral.log_z)
 
 
 def test_a_hierarchical_model_in_its_centred_form():
@@ -246,7 +264,7 @@ def test_ctrl_c_and_progress(capsys):
 
 @pytest.mark.parametrize("vectorized", [False, True])
 def test_n_jobs_changes_no_bit_on_threads(vectorized):
-    integral = integrals.funnel(3)
+    integral = integrals.funnel(3, v_sd=1)
     alone = run(integral, vectorized=vectorized, n_jobs=1)
     with parallel_config(backend="threading"):
         shared = run(integral, vectorized=vectorized, n_jobs=3)
@@ -263,8 +281,10 @@ def test_processes_give_the_same_result_and_the_same_errors():
 
 
 def test_dask_gets_the_data_once_and_survives_a_lost_worker(tmp_path):
-    distributed = pytest.importorskip("distributed")
-
+    dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
+    # Workers are forked from one process, so the slow imports are made only once.
+    forkserver.set_forkserver_preload(["distributed", "occamx.evidence.calls"])
+    forkserver.ensure_running()
     log, here = tmp_path / "log", os.getpid()
 
     class Data:
@@ -281,11 +301,12 @@ def test_dask_gets_the_data_once_and_survives_a_lost_worker(tmp_path):
             if os.getpid() != here and self.calls > 25 and not log.with_name("died").exists():
                 log.with_name("died").touch()
                 os._exit(1)
-            return log_normal(self.y, x).sum(axis=1)
+            return -0.5 * np.square(self.y - x).sum(axis=1)
 
     integral = Integral(Data(), {"mean": stats.norm(0, 30)}, 0)
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with (
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
         distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
         distributed.Client(cluster),
         parallel_config(backend="dask"),

@@ -60,6 +60,7 @@ def test_a_parameter_that_the_data_say_nothing_about_costs_nothing():
         ("funnel/d=5", "not Gaussian"),
         ("gaussian_shells/d=2", "not Gaussian"),
         ("eggbox/power=5", "several modes"),
+        ("bimodal/d=4", "several modes"),
     ],
 )
 def test_it_flags_what_is_not_gaussian(name, reason):

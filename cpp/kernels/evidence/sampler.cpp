@@ -209,7 +209,11 @@ double Sampler::error_from(Workers& workers) const {
 }
 
 void Sampler::cover(std::span<const double> mean, std::span<const double> covariance) {
-  if (calls_left() < patience_) return;
+  if (calls_left() < patience_) {
+    outcome_ = Outcome::kUnexplored;
+    error_ = kInfinity;
+    return;
+  }
   append(fit_,
          {fit_.dims, {1.0}, {mean.begin(), mean.end()}, {covariance.begin(), covariance.end()}});
   keep_regular(fit_, fit_.components() - 1);

@@ -30,7 +30,7 @@ class Sampler {
   void observe(std::span<const double> log_likelihoods, std::span<const double> log_corrections,
                Workers& workers);
 
-  /// Goes on, if calls are left, with one more Gaussian: mass that the caller found by other means.
+  /// Goes on with one more Gaussian, for mass that the caller found. Without calls, it gives up.
   void cover(std::span<const double> mean, std::span<const double> covariance);
 
   Outcome outcome() const { return outcome_; }

@@ -31,8 +31,8 @@ class Bounds:
         self._bounded: list[int] = np.flatnonzero(bounded).tolist()
 
     def remove(self, points: FloatArray) -> FloatArray:
-        """Refuses a point on or beyond a bound."""
-        free = points.copy()
+        """Refuses a point on or beyond a bound. Without bounds, `points` itself is returned."""
+        free = points.copy() if self._bounded else points
         for j in self._bounded:
             column, lower, upper = points[..., j], self._lower[j], self._upper[j]
             if (wrong := (column <= lower) | (column >= upper)).any():
@@ -45,6 +45,8 @@ class Bounds:
         return free
 
     def restore(self, free: FloatArray) -> FloatArray:
+        if not self._bounded:
+            return free
         points = free.copy()
         with np.errstate(over="ignore"):
             for j in self._bounded:

@@ -14,11 +14,11 @@ from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.evidence.bounds import Bounds
 from occamx.evidence.calls import LogDensity
-from occamx.evidence.chains import as_chains, split_r_hats, variance_of_mean
+from occamx.evidence.chains import as_chains, centre, split_r_hats, variance_of_mean
 from occamx.evidence.result import Evidence
 
 _FEWEST_PROPOSALS = 1000
-_ROWS_PER_REPORT = 4096
+_ROWS_PER_BLOCK = 2048
 _MAX_STEPS = 1000
 _TOLERABLE_ERROR = 0.2
 _TOLERABLE_R_HAT = 1.1
@@ -67,16 +67,25 @@ def bridge(
     gaussian = _Gaussian.fit(free[:, : length // 2].reshape(-1, size), chains.names)
     held, held_free = (part[:, length // 2 :].reshape(-1, size) for part in (chains.values, free))
     proposed_free = gaussian.draw(max(len(held), _FEWEST_PROPOSALS), rng)
-    points = np.concatenate([held, limits.restore(proposed_free)])
-    with ProgressBar("bridge", progress) as bar:
-        heights = _evaluate(density, points, bar)
-    if heights[: len(held)].min() == -math.inf:
-        point = density.describe(held[heights[: len(held)].argmin()])
-        raise ValueError(f"log_posterior is -inf at one of the draws, {point}")
+    total = len(held) + len(proposed_free)
 
-    both = np.concatenate([held_free, proposed_free])
-    ratios = heights + limits.log_jacobians(both) - gaussian.log_densities(both)
-    log_z, error, agree = _solve(ratios[: len(held)].reshape(count, -1), ratios[len(held) :])
+    def log_ratios(points: FloatArray, unbounded: FloatArray) -> FloatArray:
+        """In blocks that stay in the cache."""
+        ratios = np.empty(len(points))
+        for start in range(0, len(points), _ROWS_PER_BLOCK):
+            rows = slice(start, start + _ROWS_PER_BLOCK)
+            ratios[rows] = density(points[rows]) + limits.log_jacobians(unbounded[rows])
+            ratios[rows] -= gaussian.log_densities(unbounded[rows])
+            bar(density.n_calls / total)
+        return ratios
+
+    with ProgressBar("bridge", progress) as bar:
+        drawn = log_ratios(held, held_free)
+        if drawn.min() == -math.inf:
+            point = density.describe(held[drawn.argmin()])
+            raise ValueError(f"log_posterior is -inf at one of the draws, {point}")
+        proposed = log_ratios(limits.restore(proposed_free), proposed_free)
+    log_z, error, agree = _solve(drawn.reshape(count, -1), proposed)
     flags = _doubts(error, agree, split_r_hats(free), chains.names)
     warn(*flags)
     return Evidence(
@@ -97,38 +106,33 @@ class _Gaussian:
     scales: FloatArray
     factor: FloatArray
     """The Cholesky factor of the correlations."""
+    whitener: FloatArray
 
     @classmethod
     def fit(cls, points: FloatArray, names: tuple[str, ...]) -> _Gaussian:
         if not (varies := (points != points[0]).any(axis=0)).all():
             raise ValueError(f"the draws of {names[varies.argmin()]!r} do not vary")
-        mean, scales = points.mean(axis=0), points.std(axis=0)
-        standard = (points - mean) / scales
+        mean, centred = centre(points)
+        covariance = centred.T @ centred / len(points)
+        scales = np.sqrt(np.diag(covariance))
         ridge = 1e-13 * np.eye(len(mean))  # lets the factor show which column is to blame
-        factor = np.linalg.cholesky(standard.T @ standard / len(points) + ridge)
+        factor = np.linalg.cholesky(covariance / np.outer(scales, scales) + ridge)
         if (dependent := np.diag(factor) < 3e-6).any():
             raise ValueError(
                 f"the draws of {names[dependent.argmax()]!r} follow from those of other "
                 "parameters: leave out derived quantities"
             )
-        return cls(mean, scales, factor)
+        return cls(mean, scales, factor, (np.linalg.inv(factor) / scales).T.copy())
 
     def draw(self, count: int, rng: np.random.Generator) -> FloatArray:
-        return self.mean + rng.normal(size=(count, len(self.mean))) @ (self.factor.T * self.scales)
+        points = rng.standard_normal((count, len(self.mean))) @ (self.factor.T * self.scales)
+        points += self.mean
+        return points
 
     def log_densities(self, points: FloatArray) -> Any:
-        white = (points - self.mean) @ (np.linalg.inv(self.factor) / self.scales).T
+        white = (points - self.mean) @ self.whitener
         widths = math.sqrt(2 * math.pi) * self.scales * np.diag(self.factor)
         return -0.5 * np.vecdot(white, white) - np.log(widths).sum()
-
-
-def _evaluate(density: LogDensity, points: FloatArray, bar: ProgressBar) -> FloatArray:
-    heights = np.empty(len(points))
-    for start in range(0, len(points), _ROWS_PER_REPORT):
-        rows = slice(start, start + _ROWS_PER_REPORT)
-        heights[rows] = density(points[rows])
-        bar(rows.stop / len(points))
-    return heights
 
 
 def _solve(drawn: FloatArray, proposed: FloatArray) -> tuple[float, float, bool]:

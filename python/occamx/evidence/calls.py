@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
-from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 
+from occamx._cluster import share
 from occamx._runtime import thread_count
 from occamx._types import BoolArray, FloatArray
 
@@ -49,11 +49,11 @@ class LogDensity:
     def __call__(self, points: FloatArray) -> FloatArray:
         self.n_calls += len(points)
         unit = _ROWS_PER_CALL if self._function.vectorized else 1
-        share = unit * -(-len(points) // (unit * self._n_workers))
-        if share >= len(points):
+        each = unit * -(-len(points) // (unit * self._n_workers))
+        if each >= len(points):
             return self._function(points)
-        starts = range(0, len(points), share)
-        return self._spread([points[row : row + share].tobytes() for row in starts])
+        starts = range(0, len(points), each)
+        return self._spread([points[row : row + each].tobytes() for row in starts])
 
     def where(self, possible: BoolArray, points: FloatArray) -> FloatArray:
         """The other points get -inf without a call."""
@@ -75,7 +75,7 @@ class LogDensity:
         results: list[FloatArray | None] = [None] * len(parts)
         parallel = Parallel(self._n_workers, batch_size=1)
         if self._payload is None:
-            self._payload = _shipped(pickle.dumps(portable(self._function)))
+            self._payload = share(pickle.dumps(portable(self._function)))
         elif isinstance(self._payload, bytes):  # a handle is light enough to go with every part
             results = parallel(delayed(_evaluate)(self._token, None, part) for part in parts)
         if missed := [index for index, result in enumerate(results) if result is None]:
@@ -88,12 +88,6 @@ class LogDensity:
 def portable(function: Callable[..., Any]) -> Any:
     """Something that unpickles as `function`, even if that holds a lambda or a closure."""
     return wrap_non_picklable_objects(function, keep_wrapper=False)
-
-
-def _shipped(payload: bytes) -> Any:
-    """Under Dask, a handle to one copy on the cluster, which is made again if its worker dies."""
-    client = getattr(get_active_backend()[0], "client", None)
-    return payload if client is None else client.submit(bytes, payload, pure=False)
 
 
 def _evaluate(token: str, payload: Any, part: bytes) -> Any:

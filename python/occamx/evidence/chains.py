@@ -68,11 +68,18 @@ def variance_of_mean(values: FloatArray) -> float:
 def split_r_hats(values: FloatArray) -> FloatArray:
     """For each parameter, its spread over all chains against its spread within half a chain."""
     half = values.shape[1] // 2
-    halves = values[:, : 2 * half].reshape(-1, half, values.shape[2])
-    within, between = halves.var(axis=1).mean(axis=0), halves.mean(axis=1).var(axis=0, ddof=1)
+    means, centred = centre(values[:, : 2 * half].reshape(-1, half, values.shape[2]))
+    within = np.einsum("hij,hij->j", centred, centred) / (len(means) * half)
+    between = means.var(axis=0, ddof=1)
     with np.errstate(divide="ignore"):
         ratios: FloatArray = np.sqrt(1 + between / within)
     return ratios
+
+
+def centre(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The means of the draws, and what is left. On short rows, einsum is far faster than mean."""
+    means = np.einsum("...ij->...j", values) / values.shape[-2]
+    return means, values - means[..., np.newaxis, :]
 
 
 def _by_chain(variable: Any) -> Any:

@@ -15,8 +15,8 @@ from occamx._runtime import ProgressBar, kernel_seed, workers
 from occamx._types import FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.evidence.calls import LogDensity
-from occamx.evidence.peaks import Peak
-from occamx.evidence.posterior import Mode, Posterior
+from occamx.evidence.missed_peaks import Scout
+from occamx.evidence.posterior import Posterior
 from occamx.evidence.priors import Prior, log_normal_density
 from occamx.evidence.result import Evidence
 
@@ -95,30 +95,40 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
     particles = settings.particles or max(1000, 3 * size * (size + 3) // 2)
     if settings.particles and particles * size > _MAX_CELLS:
         raise ValueError(f"particles must be at most {_MAX_CELLS // size:,} for {size} parameters")
-    for_mode = min(settings.max_calls // 10, 40 * (size + 5) ** 2)
+    reserve = min(settings.max_calls // 10, 80 * (size + 5) ** 2)  # calls for the climbs
     sampler = core.evidence.Sampler(
-        size, particles, settings.tol, settings.max_calls - for_mode, settings.seed
+        size, particles, settings.tol, settings.max_calls - reserve, settings.seed
     )
     threads = workers(settings.n_jobs)
 
+    def step() -> tuple[FloatArray, FloatArray]:
+        z = sampler.propose(threads)
+        factors = posterior.factors(z)
+        sampler.observe(*factors, threads)
+        report(sampler.progress)
+        return z, np.add(*factors)
+
     def run() -> tuple[FloatArray, FloatArray, FloatArray]:
         while sampler.outcome == "running":
-            sampler.observe(*posterior.factors(sampler.propose(threads)), threads)
-            report(sampler.progress)
+            step()
         if sampler.log_z == -math.inf or sampler.outcome == "nothing finite":
             raise posterior.nothing_finite()
         z, logs = sampler.draws()
         draws = posterior.prior.place(z)[0]
         return z, draws, logs + posterior.log_prior(draws)
 
+    first, logs = step()  # the first batch comes from the prior
     z, draws, heights = run()
-    mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), for_mode)
-    if _log_unseen_mass(posterior, mode, heights.max()) > sampler.log_z + math.log(
-        settings.tol / 4
-    ):
-        sampler.cover(mode.peak.point, mode.peak.axes @ mode.peak.axes.T)
-        z, draws, _ = run()
-
+    last_call = posterior.likelihood.n_calls + 4 * reserve // 5
+    mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), 2 * reserve // 3)
+    scout = Scout(posterior, first, logs + log_normal_density(first).sum(axis=1), z, last_call)
+    least = sampler.log_z + math.log(settings.tol / 4)
+    if missed := [peak for peak in scout.missed(mode, heights.max()) if peak.log_mass > least]:
+        for peak in missed:
+            sampler.cover(peak.point, peak.axes @ peak.axes.T)
+        z, draws, heights = run()
+        if heights.max() > mode.peak.height:
+            mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), reserve // 5)
     flags = posterior.prior.doubts(z)
     if sampler.outcome == "converged":
         flags += _unresolved(draws, posterior.prior.names)
@@ -152,12 +162,3 @@ def _axes_of(z: FloatArray) -> FloatArray:
     covariance = np.atleast_2d(np.cov(z.T))
     ridge = np.diag(1e-10 * np.diag(covariance) + 1e-40)
     return np.linalg.cholesky(covariance + ridge).astype(np.float64)
-
-
-def _log_unseen_mass(posterior: Posterior, mode: Mode, highest_draw: float) -> float:
-    """Of a spike on a broad peak, which sampling can miss but the climb to the mode finds."""
-    peak: Peak = mode.peak
-    if not peak.round or peak.height - highest_draw < len(peak.point) / 2 + 1:
-        return -math.inf
-    log_prior = posterior.log_prior(mode.parameters[np.newaxis])[0]
-    return float(peak.log_mass - log_prior + log_normal_density(peak.point).sum())

@@ -15,7 +15,7 @@ from occamx._warnings import warn
 from occamx.evidence.calls import LogDensity
 from occamx.evidence.peaks import Objective, Peak, climb
 from occamx.evidence.posterior import Mode, Posterior
-from occamx.evidence.priors import Prior, log_normal_density
+from occamx.evidence.priors import Prior
 from occamx.evidence.result import Evidence
 
 _SEARCH_SIZES = (200, 2_000, 100_000)
@@ -108,7 +108,7 @@ class _Fit:
 
 
 def _find_peaks(posterior: Posterior, rng: np.random.Generator, bar: ProgressBar) -> list[Peak]:
-    """In z, from the best of some draws of the prior. The heaviest comes first."""
+    """In z, from some draws of the prior. The heaviest comes first."""
     size = len(posterior.prior.names)
     for count in _SEARCH_SIZES:
         z = rng.normal(size=(count, size))
@@ -118,12 +118,13 @@ def _find_peaks(posterior: Posterior, rng: np.random.Generator, bar: ProgressBar
             break
     else:
         raise posterior.nothing_finite()
-    finite = np.flatnonzero(heights > -math.inf)
-    starts = [heights.argmax(), *finite[-(7 if size <= 10 else 1) :]]
-    peaks = []
+    z, heights = z[heights > -math.inf], heights[heights > -math.inf]
+    peaks = [climb(posterior.of_z, z[heights.argmax()], np.eye(size))]
+    surprising, random = (3, 4) if size <= 10 else (1, 0)
+    starts = [*posterior.by_surprise(peaks[0], z, heights)[:surprising], *z[::-1][:random]]
     for start in starts:
-        peaks.append(climb(posterior.of_z, z[start], np.eye(size)))
-        bar(len(peaks) / (len(starts) + 1))
+        bar(len(peaks) / (len(starts) + 2))
+        peaks.append(climb(posterior.of_z, start, np.eye(size)))
     highest = max(peaks, key=lambda peak: peak.height)
     peaks = [peak for peak in peaks if peak.round or peak is highest]
     return sorted(peaks, key=lambda peak: -peak.log_mass)
@@ -142,9 +143,7 @@ def _fit_in_own_units(posterior: Posterior, mode: Mode, rng: np.random.Generator
 
 def _stretch(prior: Prior, peak: Peak) -> FloatArray:
     """A peak's axes, from z to the parameters' own units."""
-    log_densities = prior.log_densities(prior.place(peak.point[np.newaxis])[0])[0]
-    slopes: FloatArray = np.exp(np.minimum(log_normal_density(peak.point) - log_densities, 300))
-    return slopes[:, np.newaxis] * peak.axes
+    return prior.slopes(peak.point)[:, np.newaxis] * peak.axes
 
 
 def _log_share_elsewhere(top: Peak, others: list[Peak]) -> float:

@@ -49,6 +49,20 @@ class Posterior:
         point = self.prior.place(peak.point[None])[0]
         return Mode(point[0], peak.height - float(self.log_prior(point)[0]), peak)
 
+    def by_surprise(self, peak: Peak, z: FloatArray, heights: FloatArray) -> FloatArray:
+        """The rows of z, led by those that have fallen least for their distance from the peak.
+
+        However low, they are the likeliest to lie on the slopes of another. Heights are `of_z`.
+        """
+        both = np.vstack([peak.point, z])
+        points = self.prior.place(both)[0]
+        with np.errstate(all="ignore"):  # a ratio that is NaN sorts last
+            logs = np.append(peak.height, heights) - log_normal_density(both).sum(axis=1)
+            logs += self.log_prior(points)
+            steps = (points[1:] - points[0]) / self.prior.slopes(peak.point)
+            white = np.linalg.pinv(peak.axes) @ steps.T
+            return z[np.argsort((logs[0] - logs[1:]) / np.square(white).sum(axis=0))]
+
     def nothing_finite(self) -> ValueError:
         return ValueError(
             f"{self.likelihood.label} is -inf at all {self.likelihood.n_calls:,} points drawn from "

@@ -68,6 +68,12 @@ class Prior:
                 logs[:, columns] = marginal.log_density(points[:, columns])
         return np.where((points > self.lower) & (points < self.upper), logs, -np.inf)
 
+    def slopes(self, z: FloatArray) -> FloatArray:
+        """Of each parameter against its z, at one point."""
+        log_densities = self.log_densities(self.place(z[np.newaxis])[0])[0]
+        slopes: FloatArray = np.exp(np.minimum(log_normal_density(z) - log_densities, 300))
+        return slopes
+
     def doubts(self, z: FloatArray) -> list[str]:
         """A flag for each parameter whose posterior draws press against the end of the map."""
         pressed = np.abs(z).max(axis=0) > self._reach - 0.3

@@ -14,6 +14,7 @@ from joblib.parallel import get_active_backend
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
+from occamx._cluster import share
 from occamx._convert import check_choice, check_number
 from occamx._runtime import ProgressBar
 from occamx._types import FloatArray
@@ -168,15 +169,7 @@ class Contest:
 
     @cached_property
     def _shared_data(self) -> Any:
-        """The data, or under Dask a handle to the one copy that was sent."""
-        client = getattr(get_active_backend()[0], "client", None)
-        if client is None:
-            return self.data
-        import dask
-
-        # Scattered data dies with its workers; the result of a task is made again.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            return client.submit(replace, self.data, pure=False)
+        return share(self.data)
 
 
 def named_score(ranking: Ranking, scoring: str, folds: str) -> Ranking:
