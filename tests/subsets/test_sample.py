@@ -48,6 +48,24 @@ def test_a_pair_that_only_matters_together():
     assert_allclose(ox.select_subsets(X, y, method="sample").inclusion, exact.inclusion, atol=0.006)
 
 
+@pytest.mark.parametrize("side", [2, 3, 4])
+def test_two_sums_that_stand_in_for_each_other(side):
+    rng = np.random.default_rng(side)
+    X = rng.normal(size=(5000, 14))
+    total = X[:, :side].sum(axis=1)
+    X[:, side] = total - X[:, side + 1 : 2 * side].sum(axis=1) + 1e-3 * X[:, side]
+    y = total + rng.normal(size=5000)
+    exact, found = (ox.select_subsets(X, y, method=method) for method in ("exact", "sample"))
+    assert 0.1 < exact.inclusion[0] < 0.9
+    assert_allclose(found.inclusion, exact.inclusion, atol=0.006)
+
+
+def test_a_wide_table_that_does_not_converge_gets_advice():
+    X, y = oracle.simulate(4, 20, 60, signal=0.1)
+    with pytest.warns(ox.OccamWarning, match="model_prior=5/60"):
+        ox.select_subsets(X, y, method="sample", budget=0.002)
+
+
 def test_far_more_columns_than_rows():
     X, noise = oracle.simulate(3, 80, 600, signal=0)
     X[:, 599] = X[:, 7]

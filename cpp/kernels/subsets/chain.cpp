@@ -7,53 +7,27 @@
 namespace occamx::subsets {
 namespace {
 
-constexpr std::size_t kPartners = 3;
-constexpr double kLeastCorrelation = 0.5;
 constexpr double kLeastGain = 1e-6;
 
 }  // namespace
 
-std::vector<TermPair> linked_pairs(Matrix<const double> gram, const Space& space) {
-  const std::vector<int> owners = space.owners();
-  std::vector<TermPair> pairs;
-  std::vector<std::pair<double, int>> partners;
-  const auto link = [&](int a, int b) { pairs.push_back({std::min(a, b), std::max(a, b)}); };
-  for (int column = space.kept(); column < space.columns(); ++column) {
-    partners.clear();
-    for (int other = space.kept(); other < space.columns(); ++other) {
-      const double strength = std::abs(gram(column, other));
-      if (strength > kLeastCorrelation && owners[other] != owners[column]) {
-        // Rounded, so that the last bits of the data do not decide between equals.
-        partners.emplace_back(-std::round(strength * 1e6), owners[other]);
-      }
-    }
-    const auto end = partners.begin() + std::min(kPartners, partners.size());
-    std::partial_sort(partners.begin(), end, partners.end());
-    for (auto partner = partners.begin(); partner != end; ++partner) {
-      link(owners[column], partner->second);
-    }
-    for (const int parent : space.parents[owners[column]]) link(owners[column], parent);
-  }
-  std::ranges::sort(pairs);
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
-  return pairs;
-}
-
-Schedule::Schedule(std::span<const TermPair> pairs, std::vector<int> periods,
-                   const std::vector<bool>& sticky)
+Schedule::Schedule(const Links& links, std::vector<int> periods, const std::vector<bool>& sticky)
     : periods_(std::move(periods)) {
   for (int term = 0; term < std::ssize(periods_); ++term) {
     for (int round = term % periods_[term]; round < kCycle; round += periods_[term]) {
       rounds_[round].terms.push_back(term);
     }
   }
-  for (const TermPair& pair : pairs) {
-    const bool is_needed = sticky[pair[0]] || sticky[pair[1]];
-    const int period = is_needed ? std::max(periods_[pair[0]], periods_[pair[1]]) : kCycle;
-    for (int round = pair[0] % period; round < kCycle; round += period) {
-      rounds_[round].pairs.push_back(pair);
+  const auto schedule = [&](const auto& link, auto list) {
+    int period = 1;
+    for (const int term : link) period = std::max(period, periods_[term]);
+    if (std::ranges::none_of(link, [&](int term) -> bool { return sticky[term]; })) period = kCycle;
+    for (int round = link[0] % period; round < kCycle; round += period) {
+      (rounds_[round].links.*list).push_back(link);
     }
-  }
+  };
+  for (const TermPair& pair : links.pairs) schedule(pair, &Links::pairs);
+  for (const std::vector<int>& circuit : links.circuits) schedule(circuit, &Links::circuits);
 }
 
 Chain::Chain(const Family& family, const Space& space, Random random, Workers& workers)
@@ -154,7 +128,7 @@ void Chain::climb() {
 }
 
 [[gnu::flatten]] void Chain::sweep(const Schedule& schedule, std::span<TermTally> tallies) {
-  const auto& [terms, pairs] = schedule.round(sweeps_++);
+  const auto& [terms, links] = schedule.round(sweeps_++);
   for (const int term : terms) {
     const double odds = std::exp(std::min(log_ratio({&term, 1}), 100.0));
     // Metropolis mixes faster than Gibbs, but would flip an indifferent term in strict alternation.
@@ -168,11 +142,15 @@ void Chain::climb() {
     if (random_.uniform() < change) accept({&term, 1});
   }
   // A swap is its own reverse, and so is entering or leaving together, which is tried less often.
-  for (const TermPair& pair : pairs) {
+  for (const TermPair& pair : links.pairs) {
     const bool is_swap = inside_[pair[0]] != inside_[pair[1]];
     if (random_.bits() % 16 < (is_swap ? 12 : 3)) propose(pair);
   }
-  cursor_->work += 3 * pairs.size();
+  cursor_->work += 3 * links.pairs.size();
+  // Where a + b is nearly c + d, no short path of likely models leads from one sum to the other.
+  for (const std::vector<int>& circuit : links.circuits) {
+    if (random_.bits() % 2) propose(circuit);
+  }
   // Swaps at random keep a chain moving where the model may not grow.
   const bool is_full = std::ssize(model_) == space_.max_terms();
   const int swaps = model_.empty() ? 0 : is_full ? space_.terms() : 1 + terms.size() / 32;

@@ -7,13 +7,9 @@
 
 #include "kernels/random.hpp"
 #include "kernels/subsets/family.hpp"
+#include "kernels/subsets/links.hpp"
 
 namespace occamx::subsets {
-
-using TermPair = std::array<int, 2>;
-
-/// Pairs that may need to change at once: strongly correlated terms, and children with parents.
-std::vector<TermPair> linked_pairs(Matrix<const double> gram, const Space& space);
 
 /// What a stretch of sweeps saw of one term, summed. The first and the last count each update as
 /// many times as the term's period.
@@ -34,13 +30,12 @@ class Schedule {
  public:
   static constexpr int kCycle = 32;
 
-  /// A pair gets frequent turns only if one of its terms is `sticky`: slow to change alone.
-  Schedule(std::span<const TermPair> pairs, std::vector<int> periods,
-           const std::vector<bool>& sticky);
+  /// A link gets frequent turns only if one of its terms is `sticky`: slow to change alone.
+  Schedule(const Links& links, std::vector<int> periods, const std::vector<bool>& sticky);
 
   struct Round {
     std::vector<int> terms;
-    std::vector<TermPair> pairs;
+    Links links;
   };
 
   const Round& round(Index sweep) const { return rounds_[sweep % kCycle]; }

@@ -26,8 +26,8 @@ class Sampler {
           Workers& workers)
       : space_(space),
         workers_(workers),
-        pairs_(linked_pairs(gram, space)),
-        schedule_(pairs_, std::vector(space.terms(), 1), std::vector(space.terms(), true)),
+        links_(find_links(gram, space)),
+        schedule_(links_, std::vector(space.terms(), 1), std::vector(space.terms(), true)),
         batches_(kChains) {
     for (int chain = 0; chain < kChains; ++chain) {
       chains_.emplace_back(family, space, Random(seed, chain), workers);
@@ -112,12 +112,12 @@ class Sampler {
       const double period = kVarianceForEverySweep / variance;
       periods[term] = std::bit_floor(static_cast<unsigned>(std::clamp(period, 1.0, longest)));
     }
-    return {pairs_, std::move(periods), sticky};
+    return {links_, std::move(periods), sticky};
   }
 
   const Space& space_;
   Workers& workers_;
-  std::vector<TermPair> pairs_;
+  Links links_;
   Schedule schedule_;
   std::vector<Chain> chains_;
   Batches batches_;

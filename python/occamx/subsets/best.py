@@ -115,7 +115,7 @@ def best_subsets(
         raise ValueError(f"X has {rows.x.shape[1]:,} columns, but the limit is {_MOST_COLUMNS:,}")
     reduction = reduce_rows(rows, workers(n_jobs), most_rotated=len(rows.y))
     terms = resolve_terms(rows.encoder, reduction.constant, keep=keep, groups=groups)
-    flags = check_columns(rows, reduction, terms)
+    terms, flags = check_columns(rows, reduction, terms)
     space = _space(terms, reduction, max_size)
     floor = reduction.least_unexplained
     with ProgressBar("searching subsets", progress) as bar:

@@ -1,5 +1,9 @@
 """What is wrong with the columns themselves, whichever way their subsets are then searched."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
 import numpy as np
 
 from occamx._native import core
@@ -20,11 +24,55 @@ SATURATED = (
 )
 
 
-def check_columns(rows: Rows, reduction: Reduction, terms: Terms) -> list[str]:
-    """Flags constant and collinear columns, and refuses collinear ones that must all be in."""
+def check_columns(rows: Rows, reduction: Reduction, terms: Terms) -> tuple[Terms, list[str]]:
+    """The terms without their redundant columns, and flags for constant and collinear ones."""
     flags = list(rows.flags)
     if constant := [repr(terms.features[f]) for f, own in enumerate(terms.columns) if not own]:
         flags.append(f"constant columns are left out of every model: {_list(constant, ', ')}")
+    if redundant := _redundant_columns(reduction.matrix, terms):
+        listed = _list([repr(rows.encoder.names[j]) for j in sorted(redundant)], ", ")
+        flags.append(f"columns collinear with those that always join them get no slope: {listed}")
+        columns = tuple(tuple(j for j in own if j not in redundant) for own in terms.columns)
+        terms = replace(terms, columns=columns)
+    return terms, flags + _check_collinearity(rows, reduction, terms)
+
+
+def _redundant_columns(matrix: FloatArray, terms: Terms) -> set[int]:
+    """Those that would bar a term from every model although its other columns add something.
+
+    Examples are the last of a full set of dummies, and some of a factor nested in a kept one.
+    """
+    parents: dict[int, set[int]] = {}
+    for child, parent in terms.links:
+        parents.setdefault(child, set()).add(parent)
+    redundant: set[int] = set()
+    for term in np.flatnonzero(np.diff(terms.starts) > 1).tolist():
+        ancestors: set[int] = set()
+        generation = {term}
+        while generation := {parent for t in generation for parent in parents.get(t, ())}:
+            ancestors |= generation
+        own = terms.columns_of(terms.free[term])
+        joined = terms.columns_of(terms.kept, *(terms.free[t] for t in sorted(ancestors))) + own
+        found = {joined[j] for j in _reproduced(matrix[:, joined])}.intersection(own)
+        if len(found) < len(own):
+            redundant |= found
+    return redundant
+
+
+def _reproduced(matrix: FloatArray) -> Iterator[int]:
+    """The columns that earlier ones reproduce."""
+    rest, start = np.asarray(np.linalg.qr(matrix, mode="r")), 0
+    while rest.shape[1]:
+        pivots = np.append(np.diagonal(rest), 0)
+        if (first := int(np.argmax(pivots**2 <= core.subsets.COLLINEAR))) == rest.shape[1]:
+            return
+        yield start + first
+        # The factor's rows from here on were turned towards this column's rounding errors.
+        rest, start = np.asarray(np.linalg.qr(rest[first:, first + 1 :], "r")), start + first + 1
+
+
+def _check_collinearity(rows: Rows, reduction: Reduction, terms: Terms) -> list[str]:
+    """Collinear columns that must all be in are refused."""
     names = [repr(rows.encoder.names[j]) for j in terms.order]
     kept = int(terms.starts[0])
     # Where columns outnumber rows they are all collinear, and that is no news.
@@ -37,23 +85,17 @@ def check_columns(rows: Rows, reduction: Reduction, terms: Terms) -> list[str]:
     ]
     if dependencies and dependencies[0][0] < kept:
         raise ValueError(f"keep holds collinear columns: {described[0]}")
-    if described:
-        flags.append(f"models that hold collinear columns are left out: {_list(described, '; ')}")
-    return flags
+    flag = f"models that hold collinear columns are left out: {_list(described, '; ')}"
+    return [flag] if described else []
 
 
 def _dependencies(matrix: FloatArray) -> list[tuple[int, list[int]]]:
     """Each column that earlier ones reproduce, with those that take part."""
-    if matrix.shape[1] == 0:
-        return []
-    r = np.asarray(np.linalg.qr(matrix, mode="r"))
-    suspects = np.flatnonzero(np.diagonal(r) ** 2 <= core.subsets.COLLINEAR)
     found: list[tuple[int, list[int]]] = []
-    for column in suspects[: 2 * _MOST_NAMED].tolist():
+    for column in islice(_reproduced(matrix), _MOST_NAMED + 1):
         earlier = np.setdiff1d(np.arange(column), [known for known, _ in found])
-        weights = np.linalg.lstsq(r[:, earlier], r[:, column], rcond=None)[0]
-        if np.sum((r[:, earlier] @ weights - r[:, column]) ** 2) <= core.subsets.COLLINEAR:
-            found.append((column, earlier[np.abs(weights) > 1e-5].tolist()))
+        weights = np.linalg.lstsq(matrix[:, earlier], matrix[:, column], rcond=None)[0]
+        found.append((column, earlier[np.abs(weights) > 1e-5].tolist()))
     return found
 
 

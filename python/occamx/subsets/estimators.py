@@ -88,7 +88,8 @@ class SubsetRegressor(RegressorMixin, _SubsetEstimator):
         """Text and categorical columns of `X` become dummies. Weights are frequencies."""
         result = super().fit(X, y, sample_weight).result_
         self.coef_, self.coef_sd_, self.intercept_ = result.coef, result.coef_sd, result.intercept
-        self.n_parameters_ = 1 + round(result.inclusion[result._problem.terms.owners].sum())
+        slopes = result.inclusion @ list(map(len, result._problem.terms.columns))
+        self.n_parameters_ = 1 + round(float(slopes))
         return self
 
     def predict(self, X: Data, interval: float | None = None) -> FloatArray | Prediction:

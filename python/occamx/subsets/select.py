@@ -91,6 +91,7 @@ def select_subsets(
         model_prior=model_prior,
         max_size=max_size,
     )
+    terms, flags = check_columns(rows, reduction, terms)
     problem = Problem(
         family=family,
         terms=terms,
@@ -98,7 +99,7 @@ def select_subsets(
         reduction=reduction,
         glm_rows=None if family == "gaussian" else _standardise(rows, reduction, terms.order),
         classes=rows.classes,
-        column_flags=tuple(check_columns(rows, reduction, terms)),
+        column_flags=tuple(flags),
         **settings,
     )
     result = average_models(problem, n_jobs, progress)

@@ -67,11 +67,11 @@ def _top_models(problem: Problem, top: dict[str, Any], predictor: Predictor) -> 
     slopes = (top["coefficients"][: bounds[-1]] * np.append(predictor.units, 0)[columns]).tolist()
     # A generalised linear model lists its intercept first, as a column beyond the last.
     skip = problem.family != "gaussian"
-    owners = np.append(terms.owners, -1)[columns].tolist()
+    listed = columns.tolist()
     places = np.append(terms.order, -1)[columns].tolist()
     return tuple(
         Model(
-            features=tuple(terms.features[f] for f in sorted(set(owners[start + skip : end]))),
+            features=terms.names(listed[start + skip : end]),
             probability=min(probability, 1.0),
             log_bayes_factor=log_bayes_factor,
             _slopes=tuple(zip(places[start + skip : end], slopes[start + skip : end], strict=True)),
@@ -114,11 +114,12 @@ def _flags(problem: Problem, sums: dict[str, Any], exact: bool, errors: FloatArr
         flags.append(
             f"the budget ended before the chains converged: the largest Monte Carlo error is "
             f"{errors.max(initial=0):.2g} (the target is {TARGET_ERROR}); raise budget"
+            + _advice_on_size(problem, sums)
         )
     if (separated := sums["separated"] / sums["mass"]) > 1e-6:
         flags.append(
-            f"models with {separated:.2g} of the probability separate the outcomes, so some of "
-            "their coefficients are infinite; coef and coef_sd mean nothing for those columns"
+            f"models with {100 * separated:.3g}% of the probability separate the outcomes, so "
+            "some of their coefficients are infinite; coef and coef_sd mean nothing for those"
         )
     top = sums["top"]
     best = top["columns"][: top["starts"][1]]
@@ -127,6 +128,18 @@ def _flags(problem: Problem, sums: dict[str, Any], exact: bool, errors: FloatArr
     elif len(problem.terms.order) > problem.reduction.max_columns <= len(best):
         flags.append(SATURATED)
     return flags
+
+
+def _advice_on_size(problem: Problem, sums: dict[str, Any]) -> str:
+    """A prior that is even over sizes lets a wide table fill its models with noise."""
+    terms = problem.terms
+    if len(terms.order) <= problem.reduction.rows or not isinstance(terms.model_prior, str):
+        return ""
+    size = np.arange(len(sums["by_count"])) @ sums["by_count"] / sums["mass"]
+    return (
+        f". The models hold {size:.0f} terms on average; if few should matter, say how few, as "
+        f"with model_prior=5/{len(terms.free)}"
+    )
 
 
 def _overdispersion(problem: Problem, predictor: Predictor) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from itertools import accumulate
+from itertools import accumulate, chain, compress
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,6 +19,7 @@ from occamx._native import core
 from occamx._types import BoolArray, FloatArray, IntArray
 
 MODEL_PRIORS = ("beta-binomial", "uniform")
+_BOOLS = (bool, np.bool_)
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Terms:
     kept: tuple[int, ...]
     free: tuple[tuple[int, ...], ...]
     columns: tuple[tuple[int, ...], ...]
-    """For each feature, its columns in the design, constant ones left out."""
+    """For each feature, its columns in the design, constant and redundant ones left out."""
     links: tuple[tuple[int, int], ...]
     """(child, parent), as positions in `free`."""
     model_prior: str | tuple[float, ...]
@@ -40,25 +41,27 @@ class Terms:
     max_size: int | None
 
     @cached_property
-    def owners(self) -> IntArray:
-        """The feature of each of the kernels' columns."""
-        features = [*self.kept, *(feature for term in self.free for feature in term)]
-        return np.array([f for f in features for _ in self.columns[f]], dtype=np.int64)
-
-    @cached_property
     def order(self) -> IntArray:
-        features = dict.fromkeys(self.owners.tolist())
-        return np.array([j for f in features for j in self.columns[f]], dtype=np.int64)
+        return np.array(self.columns_of(self.kept, *self.free), dtype=np.int64)
 
     @cached_property
     def starts(self) -> IntArray:
         """Where each free term begins in `order`, and where the last one ends."""
-        widths = (sum(len(self.columns[f]) for f in term) for term in (self.kept, *self.free))
+        widths = (len(self.columns_of(term)) for term in (self.kept, *self.free))
         return np.fromiter(accumulate(widths), np.int64)
 
-    def names(self, columns: IntArray) -> tuple[str, ...]:
-        """The features that own some of the kernels' columns, in the table's order."""
-        return tuple(self.features[f] for f in sorted(set(self.owners[columns].tolist())))
+    @cached_property
+    def _companions(self) -> list[tuple[int, ...]]:
+        """For each of the kernels' columns, the features that are in whenever it is."""
+        return [term for term in (self.kept, *self.free) for _ in self.columns_of(term)]
+
+    def columns_of(self, *terms: tuple[int, ...]) -> list[int]:
+        return [j for term in terms for feature in term for j in self.columns[feature]]
+
+    def names(self, columns: Iterable[int]) -> tuple[str, ...]:
+        """The features of the model with these of the kernels' columns, in the table's order."""
+        chosen = {feature for j in columns for feature in self._companions[j]}
+        return tuple(self.features[f] for f in sorted(chosen))
 
     def label(self, term: int) -> str:
         return " + ".join(self.features[f] for f in self.free[term])
@@ -66,8 +69,8 @@ class Terms:
     def by_feature(self, values: FloatArray, *, kept: float) -> FloatArray:
         """Spreads one value a free term over the features; those that are never in get 0."""
         out = np.zeros(len(self.features))
-        widths = np.diff(self.starts, prepend=0)
-        out[self.owners] = np.repeat(np.concatenate([[kept], values]), widths)
+        out[list(self.kept)] = kept
+        out[list(chain(*self.free))] = np.repeat(values, list(map(len, self.free)))
         return out
 
     def space(self, max_columns: int) -> core.subsets.Space:
@@ -103,7 +106,7 @@ def resolve_terms(
     max_size: int | None = None,
 ) -> Terms:
     """`constant` marks the design's columns that no model may hold."""
-    index = _Index(encoder.sources, groups)
+    index = _Index(encoder, groups)
     columns = tuple(tuple(j for j in group if not constant[j]) for group in encoder.groups)
     members = {
         term: varying
@@ -147,10 +150,18 @@ def resolve_terms(
 
 
 class _Index:
-    """Finds features by name or position. A term goes by the position of its first feature."""
+    """Finds features by name or position. A term goes by the position of its first feature.
 
-    def __init__(self, features: tuple[str, ...], groups: Any) -> None:
-        self.features = features
+    As in pandas, an integer is a label where the columns have integer labels of their own.
+    """
+
+    def __init__(self, encoder: Encoder, groups: Any) -> None:
+        self.features = features = encoder.sources
+        self._has_integer_labels = (
+            not encoder.named
+            and all(name.lstrip("-").isdigit() for name in features)
+            and features != tuple(map(str, range(len(features))))
+        )
         self._positions = {name: position for position, name in enumerate(features)}
         self._term_of = list(range(len(features)))
         self._named_groups: dict[str, int] = {}
@@ -174,13 +185,16 @@ class _Index:
         return self._term_of[self._feature(item, argument)]
 
     def terms(self, items: Any, argument: str) -> list[int]:
-        return [self.term(item, argument) for item in _as_list(items)]
+        listed = _as_list(items)
+        if len(listed) == len(self.features) and all(isinstance(x, _BOOLS) for x in listed):
+            listed = list(compress(self.features, listed))
+        return [self.term(item, argument) for item in listed]
 
     def _feature(self, item: Any, argument: str) -> int:
-        if isinstance(item, str):
-            if item not in self._positions:
+        if isinstance(item, str) or self._has_integer_labels:
+            if str(item) not in self._positions:
                 raise ValueError(f"{argument} names {item!r}, which is not a column of X")
-            return self._positions[item]
+            return self._positions[str(item)]
         if isinstance(item, bool) or not isinstance(item, Integral):
             raise TypeError(f"{argument} must hold column names or positions, but holds {item!r}")
         if not -len(self.features) <= int(item) < len(self.features):
@@ -201,9 +215,9 @@ class _Index:
                 f"or a label for each of the {len(self.features)} columns of X"
             )
         by_label: dict[Any, list[Any]] = {}
-        for position, label in enumerate(items):
+        for feature, label in zip(self.features, items, strict=True):
             if label is not None and label == label:
-                by_label.setdefault(label, []).append(position)
+                by_label.setdefault(label, []).append(feature)
         return list(by_label.items())
 
 
@@ -259,9 +273,11 @@ def _chances(model_prior: Any, index: _Index) -> dict[int, float]:
         return dict.fromkeys(index.members, check_probability(model_prior, "model_prior"))
     if hasattr(model_prior, "items"):
         given = list(model_prior.items())
-    elif len(given := list(enumerate(model_prior))) != len(index.features):
+    elif len(values := list(model_prior)) == len(index.features):
+        given = list(zip(index.features, values, strict=True))
+    else:
         raise ValueError(
-            f"model_prior has {len(given)} probabilities, but X has {len(index.features)} columns"
+            f"model_prior has {len(values)} probabilities, but X has {len(index.features)} columns"
         )
     chances: dict[int, float] = {}
     for item, value in given:
