@@ -65,10 +65,11 @@ def to_html(report: Report, flags: Sequence[str] = ()) -> str:
         )
         rows.append(f"<tr>{row}</tr>")
     # The two classes stop MathJax from typesetting text between dollar signs.
-    parts = ['<div class="occamx tex2jax_ignore mathjax_ignore">']
+    parts = ['<div class="occamx tex2jax_ignore mathjax_ignore" style="overflow-x:auto">']
     parts.append(f'<p style="white-space:pre-line"><strong>{escape(report.verdict)}</strong></p>')
     if rows:
-        parts += [f"<table><thead>{rows[0]}</thead><tbody>", *rows[1:], "</tbody></table>"]
+        parts += ['<table style="white-space:nowrap">', f"<thead>{rows[0]}</thead><tbody>"]
+        parts += [*rows[1:], "</tbody></table>"]
     parts += [f"<p>{escape(note)}</p>" for note in layout.footnotes]
     return "\n".join([*parts, "</div>"])
 
