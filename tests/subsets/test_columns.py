@@ -63,3 +63,23 @@ def test_integer_labels_are_not_positions():
 def test_keep_takes_a_mask():
     found = ox.select_subsets(X, Y, keep=np.arange(4) == 2)
     assert_allclose(found.inclusion, ox.select_subsets(X, Y, keep=[2]).inclusion)
+
+
+def test_a_label_for_each_row_is_flagged():
+    table = pd.DataFrame({"x": X[:, 0], "id": [f"row{i}" for i in range(120)]})
+    with pytest.warns(ox.OccamWarning, match="in no model: 'id'"):
+        assert ox.select_subsets(table, Y).inclusion[1] == 0
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("estimator", [ox.SubsetRegressor, ox.SubsetSelector])
+def test_estimators_name_a_cell_that_is_not_finite(estimator, value):
+    holed = X.copy()
+    holed[7, 2] = value
+    with pytest.raises(ValueError, match=r"X has .*row 7"):
+        estimator().fit(holed, Y)
+
+
+def test_sensitivity_to_one_value_of_g():
+    found = ox.select_subsets(X, Y).sensitivity(100)
+    assert_allclose(found.inclusion[:, 1], ox.select_subsets(X, Y, prior=100).inclusion)

@@ -104,7 +104,7 @@ class SubsetAverage(Result):
 
     def sensitivity(
         self,
-        priors: Sequence[str | float] | None = None,
+        priors: Sequence[str | float] | str | float | None = None,
         model_priors: Sequence[str] | None = None,
         *,
         n_jobs: int | None = None,

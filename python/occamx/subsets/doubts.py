@@ -34,6 +34,10 @@ def check_columns(rows: Rows, reduction: Reduction, terms: Terms) -> tuple[Terms
         flags.append(f"columns collinear with those that always join them get no slope: {listed}")
         columns = tuple(tuple(j for j in own if j not in redundant) for own in terms.columns)
         terms = replace(terms, columns=columns)
+    room = max(reduction.max_columns - int(terms.starts[0]), 1)
+    if wide := np.flatnonzero(np.diff(terms.starts) > room).tolist():
+        listed = _list([repr(terms.features[terms.free[term][0]]) for term in wide], ", ")
+        flags.append(f"terms with more columns than the rows allow are in no model: {listed}")
     return terms, flags + _check_collinearity(rows, reduction, terms)
 
 

@@ -10,8 +10,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert import check_probability
+from occamx._convert.estimators import check_finite, check_target, read_design, read_new_rows
 from occamx._types import BoolArray, Data, FloatArray, RandomState
-from occamx.families.glm.inputs import check_target, read_design, read_new_rows
 from occamx.subsets.predictor import Prediction
 from occamx.subsets.select import select_subsets
 
@@ -52,6 +52,7 @@ class _SubsetEstimator(BaseEstimator):
         """Text and categorical columns of `X` become dummies. Weights are frequencies."""
         check_target(y, self)
         design, settings = read_design(X, intercept=True), self.get_params(deep=False)
+        check_finite(design)
         settings.pop("threshold", None)
         self.result_ = select_subsets(design, y, sample_weight=sample_weight, **settings)
         self.inclusion_ = self.result_.inclusion

@@ -15,7 +15,7 @@ from occamx._warnings import warn
 from occamx.subsets.average import SubsetAverage, names
 from occamx.subsets.problem import PRIORS, check_prior
 from occamx.subsets.summary import average_models
-from occamx.subsets.terms import MODEL_PRIORS
+from occamx.subsets.terms import MODEL_PRIORS, as_list
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +62,7 @@ class Sensitivity(Result):
 
 def vary_priors(
     original: SubsetAverage,
-    priors: Sequence[str | float] | None,
+    priors: Sequence[str | float] | str | float | None,
     model_priors: Sequence[str] | None,
     n_jobs: int | None,
     progress: bool | None,
@@ -71,10 +71,10 @@ def vary_priors(
     if priors is None and model_priors is None:
         priors, model_priors = [prior for prior in PRIORS if prior != "aic"], MODEL_PRIORS
     variants = {}
-    for given in _listed(priors):
+    for given in as_list(priors):
         if (prior := check_prior(given, problem.family)) != problem.prior:
             variants[_label(prior)] = replace(problem, prior=prior)
-    for given in _listed(model_priors):
+    for given in as_list(model_priors):
         if (name := check_choice(given, "model_priors", MODEL_PRIORS)) != problem.terms.model_prior:
             terms = replace(problem.terms, model_prior=name)
             variants[f"{name} models"] = replace(problem, terms=terms)
@@ -90,10 +90,6 @@ def vary_priors(
     warn(*news)
     inclusion = np.column_stack([run.inclusion for run in runs.values()])
     return Sensitivity(original.features, tuple(runs), inclusion, flags=(*original.flags, *news))
-
-
-def _listed(values: Sequence[str | float] | None) -> Sequence[str | float]:
-    return () if values is None else [values] if isinstance(values, str) else values
 
 
 def _label(prior: str | float) -> str:

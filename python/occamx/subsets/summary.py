@@ -119,7 +119,7 @@ def _flags(problem: Problem, sums: dict[str, Any], exact: bool, errors: FloatArr
     if (separated := sums["separated"] / sums["mass"]) > 1e-6:
         flags.append(
             f"models with {100 * separated:.3g}% of the probability separate the outcomes, so "
-            "some of their coefficients are infinite; coef and coef_sd mean nothing for those"
+            "some of their coefficients are infinite; for those, coef and coef_sd mean nothing"
         )
     top = sums["top"]
     best = top["columns"][: top["starts"][1]]

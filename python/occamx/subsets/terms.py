@@ -185,7 +185,7 @@ class _Index:
         return self._term_of[self._feature(item, argument)]
 
     def terms(self, items: Any, argument: str) -> list[int]:
-        listed = _as_list(items)
+        listed = as_list(items)
         if len(listed) == len(self.features) and all(isinstance(x, _BOOLS) for x in listed):
             listed = list(compress(self.features, listed))
         return [self.term(item, argument) for item in listed]
@@ -205,8 +205,8 @@ class _Index:
 
     def _list_groups(self, groups: Any) -> list[tuple[Any, list[Any]]]:
         if isinstance(groups, Mapping):
-            return [(name, _as_list(group)) for name, group in groups.items()]
-        items = _as_list(groups)
+            return [(name, as_list(group)) for name, group in groups.items()]
+        items = as_list(groups)
         if all(map(_is_collection, items)):
             return [(None, list(group)) for group in items]
         if len(items) != len(self.features) or any(map(_is_collection, items)):
@@ -225,7 +225,7 @@ def _is_collection(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return [] if value is None else list(value) if _is_collection(value) else [value]
 
 

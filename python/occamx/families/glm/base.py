@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert.design import Design
+from occamx._convert.estimators import check_finite, read_new_rows
 from occamx._runtime import ProgressBar, workers
 from occamx._types import Data, FloatArray
 from occamx._warnings import warn
@@ -20,7 +21,7 @@ from occamx.evidence.result import Evidence
 from occamx.families.glm.coefficients import Coefficients
 from occamx.families.glm.fitting import estimate
 from occamx.families.glm.gaussian import Quadratic
-from occamx.families.glm.inputs import check_finite, read_new_rows, read_offset, read_prior_scale
+from occamx.families.glm.inputs import read_offset, read_prior_scale
 from occamx.families.glm.prior import DEFAULT_SCALE
 from occamx.families.glm.problem import NO_OFFSET, NOTHING, Layout, Problem
 from occamx.families.glm.summary import GLMSummary

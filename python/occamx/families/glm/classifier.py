@@ -11,10 +11,10 @@ from scipy import special
 from sklearn.base import ClassifierMixin
 
 from occamx._convert import as_weights, check_bool, check_choice
+from occamx._convert.estimators import check_target, read_design
 from occamx._types import Data, FloatArray
 from occamx.evidence.fits import Sample
 from occamx.families.glm.base import GLM, RESIDUALS
-from occamx.families.glm.inputs import check_target, read_design
 from occamx.families.glm.levels import arrange_classes, read_labels
 from occamx.families.glm.problem import Layout
 

@@ -1,45 +1,11 @@
-"""The estimators' arguments. Errors use scikit-learn's words wherever its checks demand them."""
+"""The arguments that only generalised linear models have."""
 
-import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_array
 
 from occamx._convert import as_table, as_vector, check_positive
-from occamx._convert.design import Design, Encoder, as_design
-from occamx._convert.tables import check_width
 from occamx._types import Data, FloatArray
-
-
-def read_design(X: Data, *, intercept: bool) -> Design:
-    """The solver finds any cell that is not finite, and `check_finite` then names it."""
-    _check_shape(X)
-    return as_design(X, "X", intercept=intercept, check_finite=False)
-
-
-def check_finite(design: Design) -> None:
-    as_table(design.values, "X")
-
-
-def read_new_rows(X: Data, encoder: Encoder, estimator: object) -> FloatArray:
-    width = _check_shape(X)
-    matched_by_name = encoder.named and hasattr(X, "columns")
-    if width is not None and not matched_by_name:
-        check_width(width, len(encoder.sources), type(estimator).__name__)
-    return encoder.encode(X, "X")
-
-
-def check_target(y: Data, estimator: object) -> None:
-    if y is None:
-        name = type(estimator).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None")
-    if isinstance(y, np.ndarray) and y.dtype.kind == "c":
-        check_array(y, ensure_2d=False, input_name="y")
-    if getattr(y, "shape", ())[1:] == (1,):
-        message = "A column-vector y was passed when a 1d array was expected"
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
 
 
 def read_offset(offset: Data, rows: int, predictors: int) -> FloatArray:
@@ -64,19 +30,3 @@ def read_prior_scale(value: Any) -> float | None:
     if value is not None and not 1e-9 <= check_positive(value, "prior_scale") <= 1e9:
         raise ValueError(f"prior_scale must be None or between 1e-9 and 1e9, got {value}")
     return None if value is None else float(value)
-
-
-def _check_shape(X: Data) -> int | None:
-    """The number of columns, where it shows without converting."""
-    shape = getattr(X, "shape", None)
-    if isinstance(X, list | tuple) and X:
-        shape = (len(X), *np.shape(np.asarray(X[0], dtype=object)))
-    if shape is None or hasattr(X, "toarray"):
-        return None
-    if len(shape) == 1 and hasattr(X, "name"):  # a series can only be a column
-        return 1
-    if len(shape) == 1:
-        raise ValueError("X is one-dimensional. Reshape your data to rows by columns")
-    if isinstance(X, np.ndarray) and (X.dtype.kind == "c" or shape[1:] == (0,)):
-        check_array(X, input_name="X")
-    return int(shape[1]) if len(shape) == 2 else None

@@ -11,10 +11,10 @@ from scipy import special
 from sklearn.base import RegressorMixin
 
 from occamx._convert import as_counts, as_vector, as_weights, check_bool, check_choice
+from occamx._convert.estimators import check_target, read_design, read_new_rows
 from occamx._types import Data, FloatArray
 from occamx.evidence.fits import EXACT_FIT, Sample
 from occamx.families.glm.base import GLM, RESIDUALS
-from occamx.families.glm.inputs import check_target, read_design, read_new_rows
 from occamx.families.glm.problem import Layout
 
 _FAMILIES = ("gaussian", "poisson", "negative_binomial")
