@@ -153,7 +153,7 @@ void Chain::climb() {
   }
   // Swaps at random keep a chain moving where the model may not grow.
   const bool is_full = std::ssize(model_) == space_.max_terms();
-  const int swaps = model_.empty() ? 0 : is_full ? space_.terms() : 1 + terms.size() / 32;
+  const int swaps = model_.empty() ? 0 : 1 + terms.size() / (is_full ? 1 : 32);
   for (int attempt = 0; attempt < swaps; ++attempt) {
     const TermPair pair{model_[random_.below(std::ssize(model_))],
                         static_cast<int>(random_.below(space_.terms()))};
