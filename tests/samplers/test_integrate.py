@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import occamx as ox
+from occamx._native import core
 from tests import integrals
 from tests.integrals import CASES, Integral, alike, between, log_normal
 from tests.support import check_interruptible, check_result
@@ -93,9 +94,17 @@ def test_the_peak_of_the_data_is_found_when_the_prior_has_one_too():
     assert_allclose(evidence.mode, 30, atol=0.01)
 
 
-def test_two_modes_among_twenty_parameters():
-    integral = integrals.bimodal(20, (0.5, 0.5), (-3, 3), (0.7, 1))
-    assert_right(run(integral, random_state=1), integral.log_z)
+@pytest.mark.parametrize(("size", "seed"), [(12, 1), (20, 0)])
+def test_four_modes_of_unlike_widths(size, seed):
+    """With these seeds, tempering alone loses at least one."""
+    means = np.random.default_rng(0).uniform(-5, 5, (4, size))
+
+    def log_likelihood(x):
+        modes = [log_normal(x, mean, 0.7 + k / 10).sum(axis=1) for k, mean in enumerate(means)]
+        return np.logaddexp.reduce(modes)
+
+    integral = Integral(log_likelihood, alike(between(-10, 10), size), np.log(4 / 20.0**size))
+    assert_right(run(integral, random_state=seed), integral.log_z)
 
 
 def test_a_hierarchical_model_in_its_centred_form():
@@ -170,6 +179,12 @@ def test_a_run_cut_short_is_flagged_down_to_the_bayes_factor(options, reason):
     with pytest.warns(ox.OccamWarning):
         factor = ox.compare({"a": evidence, "b": -500.0}).log_bayes_factor("a", "b")
     assert not factor.converged
+
+
+def test_a_peak_that_no_calls_are_left_to_cover_is_flagged():
+    sampler = core.evidence.Sampler(1, 1000, 0.02, 100, 0)
+    sampler.cover(np.zeros(1), np.eye(1))
+    assert (sampler.outcome, sampler.error) == ("unexplored", np.inf)
 
 
 def test_a_posterior_beyond_the_priors_reach_is_flagged():

@@ -121,7 +121,7 @@ def _find_peaks(posterior: Posterior, rng: np.random.Generator, bar: ProgressBar
     z, heights = z[heights > -math.inf], heights[heights > -math.inf]
     peaks = [climb(posterior.of_z, z[heights.argmax()], np.eye(size))]
     surprising, random = (3, 4) if size <= 10 else (1, 0)
-    starts = [*posterior.by_surprise(peaks[0], z, heights)[:surprising], *z[::-1][:random]]
+    starts = [*posterior.by_surprise(peaks, z, heights)[:surprising], *z[::-1][:random]]
     for start in starts:
         bar(len(peaks) / (len(starts) + 2))
         peaks.append(climb(posterior.of_z, start, np.eye(size)))
@@ -150,8 +150,7 @@ def _log_share_elsewhere(top: Peak, others: list[Peak]) -> float:
     """How much the separate peaks among `others` would add to log Z."""
     kept = [top]
     for peak in others:
-        distances = (np.linalg.norm(np.linalg.solve(peak.axes, k.point - peak.point)) for k in kept)
-        if min(distances) > 1:
+        if peak.squared_lengths(np.array([k.point - peak.point for k in kept])).min() > 1:
             kept.append(peak)
     return math.log(sum(math.exp(peak.log_mass - top.log_mass) for peak in kept))
 

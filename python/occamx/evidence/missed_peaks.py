@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -14,7 +13,7 @@ from occamx.evidence.peaks import Objective, Peak, climb
 from occamx.evidence.posterior import Mode, Posterior
 from occamx.evidence.priors import log_normal_density
 
-_MOST_WITH_CLIMBERS = 16  # parameters; up to it, the sampler itself climbs from the prior's draws
+_MOST_WITH_DENSE_DRAWS = 4  # parameters; up to it, the sampler's own climbers reach every slope
 
 
 @dataclass(frozen=True)
@@ -32,23 +31,32 @@ class Scout:
         """`highest_draw` is the greatest density among the draws, in the parameters' own units."""
         top = self._in_z(mode)
         is_spike = top.round and mode.peak.height - highest_draw > len(top.point) / 2 + 1
-        peaks = [top] if is_spike else []
+        found = [top]
         # These climbs go far from the posterior, where a likelihood need not work.
         with suppress(ValueError):
-            for start in self._starts(top):
-                peak = self._climb(self.posterior.of_z, start, np.eye(len(start)))
-                if peak.round and not _is_near(peak, self.draws):
-                    peaks.append(peak)
-        return peaks
+            if (start := self._best_fit(top)) is not None:
+                self._add_peak(found, start)
+            while top.round and len(top.point) > _MOST_WITH_DENSE_DRAWS:
+                starts = self.posterior.by_surprise(found, self.prior_draws, self.prior_heights)
+                if not self._add_peak(found, starts[0]):
+                    break
+        others = [peak for peak in found[1:] if not _is_near(peak, self.draws)]
+        return [top, *others] if is_spike else others
 
-    def _starts(self, top: Peak) -> Iterator[FloatArray]:
-        if len(top.point) > _MOST_WITH_CLIMBERS:
-            yield self.posterior.by_surprise(top, self.prior_draws, self.prior_heights)[0]
-        # Where prior and data conflict, each may have a peak, and draws start at the prior's.
-        if np.ptp(self.posterior.log_prior(self.posterior.prior.place(self.draws[:50])[0])) > 0:
-            best_fit = self._climb(lambda z: self.posterior.factors(z)[0], top.point, top.axes)
-            if not _is_near(top, best_fit.point[np.newaxis]):
-                yield best_fit.point
+    def _best_fit(self, top: Peak) -> FloatArray | None:
+        """The likelihood's own peak, if it is far off. Draws can stay with the prior's instead."""
+        if np.ptp(self.posterior.log_prior(self.posterior.prior.place(self.draws[:50])[0])) == 0:
+            return None
+        point = self._climb(lambda z: self.posterior.factors(z)[0], top.point, top.axes).point
+        return None if _is_near(top, point[np.newaxis]) else point
+
+    def _add_peak(self, found: list[Peak], start: FloatArray) -> bool:
+        """Whether a climb from `start` led to a new one."""
+        peak = self._climb(self.posterior.of_z, start, np.eye(len(start)))
+        is_new = peak.round and not _is_near(peak, np.array([known.point for known in found]))
+        if is_new:
+            found.append(peak)
+        return is_new
 
     def _climb(self, objective: Objective, start: FloatArray, axes: FloatArray) -> Peak:
         left = self.last_call - self.posterior.likelihood.n_calls
@@ -63,5 +71,5 @@ class Scout:
 
 def _is_near(peak: Peak, points: FloatArray) -> bool:
     """Whether any of the points is where a draw from the peak could be."""
-    white = (points - peak.point) @ np.linalg.pinv(peak.axes).T
-    return bool(np.vecdot(white, white).min() < (math.sqrt(len(peak.point)) + 2) ** 2)
+    nearest = peak.squared_lengths(points - peak.point).min()
+    return bool(nearest < (math.sqrt(len(peak.point)) + 2) ** 2)

@@ -34,6 +34,12 @@ class Peak:
         log_volume = np.linalg.slogdet(self.axes * math.sqrt(2 * math.pi)).logabsdet
         return self.height + float(log_volume)
 
+    def squared_lengths(self, steps: FloatArray) -> FloatArray:
+        """Of rows, in units of the peak's width."""
+        white = steps @ np.linalg.pinv(self.axes, rcond=0).T
+        squares: FloatArray = np.vecdot(white, white)
+        return squares
+
 
 def climb(
     objective: Objective,

@@ -49,19 +49,21 @@ class Posterior:
         point = self.prior.place(peak.point[None])[0]
         return Mode(point[0], peak.height - float(self.log_prior(point)[0]), peak)
 
-    def by_surprise(self, peak: Peak, z: FloatArray, heights: FloatArray) -> FloatArray:
-        """The rows of z, led by those that have fallen least for their distance from the peak.
+    def by_surprise(self, peaks: list[Peak], z: FloatArray, heights: FloatArray) -> FloatArray:
+        """The rows of z, led by those that have fallen least for their distance from the peaks.
 
         However low, they are the likeliest to lie on the slopes of another. Heights are `of_z`.
         """
-        both = np.vstack([peak.point, z])
+        count, both = len(peaks), np.vstack([*(peak.point for peak in peaks), z])
         points = self.prior.place(both)[0]
         with np.errstate(all="ignore"):  # a ratio that is NaN sorts last
-            logs = np.append(peak.height, heights) - log_normal_density(both).sum(axis=1)
-            logs += self.log_prior(points)
-            steps = (points[1:] - points[0]) / self.prior.slopes(peak.point)
-            white = np.linalg.pinv(peak.axes) @ steps.T
-            return z[np.argsort((logs[0] - logs[1:]) / np.square(white).sum(axis=0))]
+            logs = np.append([peak.height for peak in peaks], heights) + self.log_prior(points)
+            logs -= log_normal_density(both).sum(axis=1)
+            falls, expected = logs[:count].max() - logs, np.full(len(z), np.inf)
+            for peak, point, fall in zip(peaks, points[:count], falls[:count], strict=True):
+                steps = (points[count:] - point) / self.prior.slopes(peak.point)
+                expected = np.fmin(expected, fall + peak.squared_lengths(steps) / 2)
+            return z[np.argsort(falls[count:] / expected)]
 
     def nothing_finite(self) -> ValueError:
         return ValueError(
