@@ -15,6 +15,10 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
+if(CMAKE_CXX_COMPILER_LAUNCHER) # a compiler cache does better without them
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
 include_directories(cpp)
 # -Wno-psabi: vector types never cross the boundary of a shared object.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${OCCAMX_WERROR}>:-Werror>)
@@ -30,9 +34,7 @@ file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 add_library(bindings OBJECT ${BINDING_SOURCES}) # compiled once, with baseline flags
 target_link_libraries(bindings PUBLIC pybind11::module)
 target_compile_options(bindings PRIVATE -O1) # glue only; halves its compile time
-if(NOT CMAKE_CXX_COMPILER_LAUNCHER) # a compiler cache does better without it
-  target_precompile_headers(bindings PRIVATE <pybind11/numpy.h>)
-endif()
+target_precompile_headers(bindings PRIVATE <pybind11/numpy.h>)
 
 # One shared object per instruction set: within one binary, link order would decide which copy of
 # an inline function runs. Never -ffast-math: NaN marks missing values.
@@ -40,6 +42,8 @@ function(add_core isa)
   Python_add_library(core_${isa} MODULE WITH_SOABI ${KERNEL_SOURCES})
   target_link_libraries(core_${isa} PRIVATE bindings Threads::Threads)
   target_compile_options(core_${isa} PRIVATE -fno-math-errno -fno-trapping-math -fopenmp-simd ${ARGN})
+  target_precompile_headers(core_${isa} PRIVATE <algorithm> <atomic> <chrono> <cmath> <functional>
+                            <numeric> <optional> <span> <thread> <vector>)
   set_target_properties(core_${isa} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${isa})
   install(TARGETS core_${isa} DESTINATION occamx/_native/${isa})
 endfunction()

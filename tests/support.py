@@ -4,6 +4,7 @@ import _thread
 import dataclasses
 import json
 import pickle
+import signal
 import threading
 import time
 from pathlib import Path
@@ -69,6 +70,8 @@ def check_result(result):
 
 def check_interruptible(long_call):
     """Ctrl-C stops `long_call`, which would otherwise run for many seconds."""
+    # A shell starts background jobs with Ctrl-C ignored, and the call would then never end.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.3, _thread.interrupt_main)
     start = time.monotonic()
     timer.start()
@@ -77,4 +80,5 @@ def check_interruptible(long_call):
             long_call()
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, handler)
     assert time.monotonic() - start < 3

@@ -30,6 +30,8 @@ class ProgressBar:
         self._bar: Any = None
 
     def __enter__(self) -> Self:
+        if self._progress:
+            self(0.0)
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -128,6 +128,8 @@ def _factorize_series(series: nw.Series[Any]) -> tuple[IntArray, list[Any]]:
         return codes, found.tolist()
     if series.dtype.is_numeric() or series.dtype in (nw.Boolean, nw.Object):
         return _factorize_array(series.to_numpy(), series.name)
+    if series.null_count():
+        return -series.is_null().to_numpy().astype(np.int64), []
     found = series.unique().to_list()
     codes = series.replace_strict(found, range(len(found)), return_dtype=nw.Int64)
     return codes.to_numpy(), found
@@ -139,6 +141,8 @@ def _declared_levels(series: nw.Series[Any]) -> tuple[list[Any] | None, bool]:
 
     if series.dtype not in (nw.Categorical, nw.Enum):
         return None, False
+    if series.implementation.is_polars() and series.dtype == nw.Categorical:
+        return None, False  # before polars 1.32, it passed the order of appearance off as a ranking
     ordered = nw.is_ordered_categorical(series)
     if ordered or series.implementation.is_pandas():
         return series.cat.get_categories().to_list(), ordered
