@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from threadpoolctl import ThreadpoolController
 
 OURS = "occamx"
 _SECONDS_PER_CONTENDER = 0.6
@@ -59,6 +60,17 @@ def race(
         return test
 
     return decorate
+
+
+def with_one_blas_thread(call: Callable[[], object]) -> Callable[[], object]:
+    """Often a peer's fastest setting: BLAS threads can compete with its OpenMP threads."""
+    pools = ThreadpoolController()
+
+    def limited() -> object:
+        with pools.limit(limits=1, user_api="blas"):
+            return call()
+
+    return limited
 
 
 def run_r(packages: Iterable[str], setup: str, timed: str) -> OwnTime:

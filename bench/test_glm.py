@@ -10,10 +10,9 @@ import pytest
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from statsmodels.miscmodels.ordinal_model import OrderedModel
-from threadpoolctl import ThreadpoolController
 
 import occamx as ox
-from bench.harness import OURS, race, run_r
+from bench.harness import OURS, race, run_r, with_one_blas_thread
 
 THETA = 2.0
 SMALL, LARGE = {"rows": 200, "columns": 10}, {"rows": 1_000_000, "columns": 20}
@@ -53,15 +52,11 @@ def with_glum(family, X, y):
 
 def with_scikit_learn(make, X, y):
     """At its default tolerance, which stops well short of our precision."""
-    pools = ThreadpoolController()
-
-    def without_blas_threads():  # they can compete with its OpenMP threads
-        with pools.limit(limits=1, user_api="blas"):
-            return make("lbfgs").fit(X, y)
-
     return {
         "scikit-learn lbfgs": lambda: make("lbfgs").fit(X, y),
-        "scikit-learn lbfgs, one BLAS thread": without_blas_threads,
+        "scikit-learn lbfgs, one BLAS thread": with_one_blas_thread(
+            lambda: make("lbfgs").fit(X, y)
+        ),
         "scikit-learn newton-cholesky": lambda: make("newton-cholesky").fit(X, y),
     }
 

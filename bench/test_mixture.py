@@ -9,9 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 import occamx as ox
-from bench.harness import OURS, race, run_r
+from bench.harness import OURS, race, run_r, with_one_blas_thread
 from tests.support import reference
 
+PEERS = "scikit-learn", "scikit-learn, one BLAS thread"
 TABLES = {name: case for name, case in reference("mixture").items() if "best_bic" in case}
 
 
@@ -31,6 +32,10 @@ def fit_quietly(model, X):
         return model.fit(X)
 
 
+def scikit_learn(call):
+    return dict(zip(PEERS, (call, with_one_blas_thread(call)), strict=True))
+
+
 def fixed_steps(rows, dims, count):
     X = clusters(rows, dims, count)
     # Its cheapest start; ours includes k-means.
@@ -39,7 +44,7 @@ def fixed_steps(rows, dims, count):
     )
     return {
         OURS: lambda: ox.GaussianMixture(count, max_iter=50, tol=0, n_init=1).fit(X),
-        "scikit-learn": lambda: fit_quietly(theirs, X),
+        **scikit_learn(lambda: fit_quietly(theirs, X)),
     }
 
 
@@ -47,7 +52,7 @@ def default_fit(rows, dims, count):
     X = clusters(rows, dims, count)
     return {
         OURS: lambda: ox.GaussianMixture(count).fit(X),
-        "scikit-learn": lambda: GaussianMixture(count, random_state=0).fit(X),
+        **scikit_learn(lambda: GaussianMixture(count, random_state=0).fit(X)),
     }
 
 
@@ -68,7 +73,7 @@ def posteriors(rows, dims, count):
     X = clusters(rows, dims, count)
     ours = ox.GaussianMixture(count).fit(X[:2000])
     theirs = GaussianMixture(count, random_state=0).fit(X[:2000])
-    return {OURS: lambda: ours.predict_proba(X), "scikit-learn": lambda: theirs.predict_proba(X)}
+    return {OURS: lambda: ours.predict_proba(X), **scikit_learn(lambda: theirs.predict_proba(X))}
 
 
 def sizes(*triples):
@@ -78,13 +83,13 @@ def sizes(*triples):
 STEPS = "50 EM steps, {rows:,} x {dims}, {count} full components"
 SWEEP = "14 structures x 1 to 9 components, {rows:,} x {dims}"
 
-test_steps = race(STEPS, {"scikit-learn": 10}, cases=sizes((20_000, 8, 8)))(fixed_steps)
-test_steps_other_sizes = race(STEPS, {"scikit-learn": 2}, cases=sizes((300, 2, 3), (7_000, 37, 5)))(
-    fixed_steps
-)
+test_steps = race(STEPS, dict.fromkeys(PEERS, 10), cases=sizes((20_000, 8, 8)))(fixed_steps)
+test_steps_other_sizes = race(
+    STEPS, dict.fromkeys(PEERS, 2), cases=sizes((300, 2, 3), (7_000, 37, 5))
+)(fixed_steps)
 test_default_fit = race(
     "A fit with default settings, {rows:,} x {dims}, {count} full components",
-    {"scikit-learn": 2},
+    dict.fromkeys(PEERS, 2),
     cases=sizes((300, 2, 3), (2_000, 4, 4), (20_000, 8, 8), (5_000, 20, 10)),
 )(default_fit)
 test_sweep = race(SWEEP, {"mclust": 10}, cases=sizes((2_000, 4, 4)), once=["mclust"])(sweep)
@@ -96,7 +101,7 @@ test_sweep_dataframe = race(
 )(sweep)
 test_posteriors = race(
     "predict_proba, {rows:,} x {dims}, {count} full components",
-    {"scikit-learn": 2},
+    dict.fromkeys(PEERS, 2),
     cases=sizes((100, 8, 8), (500_000, 8, 8)),
 )(posteriors)
 
