@@ -83,7 +83,7 @@ def _against(goal: str, met: bool) -> str:
 def _duration(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3)):
         if seconds >= 0.9995 * size:
-            return f"{seconds / size:.3g} {unit}"
+            return f"{float(f'{seconds / size:.3g}'):,g} {unit}"
     return f"{seconds * 1e6:.3g} µs"
 
 
