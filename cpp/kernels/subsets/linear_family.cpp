@@ -37,7 +37,7 @@ class LinearCursor : public Cursor {
         table_(table),
         space_(space),
         workers_(workers),
-        fitter_(gram, table),
+        fitter_(gram, table, workers),
         target_(space.columns()),
         length_(ceil_div(target_ + 1, kChunk) * kChunk),
         slots_(length_, -1),
@@ -238,8 +238,8 @@ class LinearFamily : public Family {
   LinearFamily(Matrix<const double> gram, std::shared_ptr<const FitTable> table)
       : gram_(gram), table_(std::move(table)) {}
 
-  std::unique_ptr<Fitter> fitter(Workers&) const override {
-    return std::make_unique<LinearFitter>(gram_, *table_);
+  std::unique_ptr<Fitter> fitter(Workers& workers) const override {
+    return std::make_unique<LinearFitter>(gram_, *table_, workers);
   }
 
   std::unique_ptr<Cursor> cursor(const Space& space, Workers& workers) const override {

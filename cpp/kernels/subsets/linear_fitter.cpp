@@ -1,61 +1,34 @@
 #include "kernels/subsets/linear_fitter.hpp"
 
-#include <cmath>
+#include "kernels/cholesky.hpp"
+#include "kernels/dense.hpp"
 
 namespace occamx::subsets {
 
 double LinearFitter::score(std::span<const int> columns) {
   columns_.assign(columns.begin(), columns.end());
-  const Index size = std::ssize(columns), stride = size + 1;
+  const Index size = std::ssize(columns), target = gram_.cols - 1;
   work += 40 + size * size * (4 + size / 16.0);
-  lower_.resize(stride * stride);
-  for (Index i = 0; i <= size; ++i) {
-    double* row = &lower_[i * stride];
-    const Index column = i < size ? columns[i] : gram_.cols - 1;
-    double left = gram_(column, column);
-    for (Index j = 0; j < i; ++j) {
-      const double* earlier = &lower_[j * stride];
-      double overlap = 0;
-#pragma omp simd reduction(+ : overlap)
-      for (Index k = 0; k < j; ++k) overlap += row[k] * earlier[k];
-      row[j] = (gram_(column, columns[j]) - overlap) * earlier[j];
-      left -= row[j] * row[j];
-    }
-    if (i == size) {
-      unexplained_ = left;
-    } else if (left > kCollinear) {
-      row[i] = 1 / std::sqrt(left);
-    } else {
-      return kImpossible;
-    }
+  lower_.resize(size * size);
+  explained_.resize(size);
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j <= i; ++j) lower_[i * size + j] = gram_(columns[i], columns[j]);
+    explained_[i] = gram_(target, columns[i]);
   }
+  if (!cholesky(lower_, size, {.share = 0, .absolute = kCollinear}, &workers_)) return kImpossible;
+  solve_lower(lower_, explained_);
+  unexplained_ = gram_(target, target) - dot(explained_, explained_);
   return table_.log_bayes_factor(unexplained_, size);
 }
 
 void LinearFitter::estimate(Estimate& out) {
-  const Index size = std::ssize(columns_), stride = size + 1;
+  const Index size = std::ssize(columns_);
   const Quad fit = table_.at(table_.coordinate(unexplained_), size);
   out.columns = columns_;
-  out.mean.assign(size, 0);
-  out.second.assign(size * size, 0);
   out.noise = table_.noise(unexplained_, fit[FitTable::kShrinkage],
                            fit[FitTable::kShrinkageSquared], fit[FitTable::kSpread]);
-
-  // Each row of the inverse of L adds its share of the coefficients and of inv(X'X).
-  inverse_.assign(size * size, 0);
-  for (Index i = 0; i < size; ++i) {
-    double* row = &inverse_[i * size];
-    const double* lower = &lower_[i * stride];
-    for (Index k = 0; k < i; ++k) {
-      const double multiplier = lower[k] * lower[i];
-      for (Index j = 0; j <= k; ++j) row[j] -= multiplier * inverse_[k * size + j];
-    }
-    row[i] = lower[i];
-    for (Index k = 0; k <= i; ++k) {
-      out.mean[k] += row[k] * lower_[size * stride + i];
-      for (Index j = 0; j <= k; ++j) out.second[k * size + j] += row[k] * row[j];
-    }
-  }
+  solve_upper(lower_, out.mean = explained_);
+  invert_product(out.second = lower_, size, &workers_);
   for (Index i = 0; i < size; ++i) {
     for (Index j = 0; j <= i; ++j) {
       double& entry = out.second[i * size + j];

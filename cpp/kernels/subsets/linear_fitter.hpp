@@ -8,7 +8,8 @@ namespace occamx::subsets {
 /// Least squares from the Gram matrix, by Cholesky's method.
 class LinearFitter : public Fitter {
  public:
-  LinearFitter(Matrix<const double> gram, const FitTable& table) : gram_(gram), table_(table) {}
+  LinearFitter(Matrix<const double> gram, const FitTable& table, Workers& workers)
+      : gram_(gram), table_(table), workers_(workers) {}
 
   double score(std::span<const int> columns) override;
   void estimate(Estimate& out) override;
@@ -16,9 +17,10 @@ class LinearFitter : public Fitter {
  private:
   Matrix<const double> gram_;
   const FitTable& table_;
+  Workers& workers_;
   std::vector<int> columns_;
-  /// Row-major, with the target's row last and reciprocals on the diagonal.
-  std::vector<double> lower_, inverse_;
+  /// The factor of the columns, and the target along each of its directions.
+  std::vector<double> lower_, explained_;
   double unexplained_ = 1;
 };
 
