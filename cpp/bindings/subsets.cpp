@@ -45,7 +45,7 @@ Array<double> triangle(const StridedArray<double>& x, const Array<double>& y,
           "sizes differ");
   Array<double> r({cols + 2, cols + 2});
   without_gil(factorise, matrix(x), view(y), view(weights), view(centres), view(scales),
-              mutable_matrix(r), workers);
+              mutable_view(r), workers);
   return r;
 }
 

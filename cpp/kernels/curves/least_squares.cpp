@@ -6,12 +6,12 @@
 #include <limits>
 
 #include "kernels/dense.hpp"
+#include "kernels/qr.hpp"
 
 namespace occamx::curves {
 namespace {
 
-constexpr Index kPanel = 128;  // rows worked on at once
-constexpr Index kRowsPerBlock = 64 * kPanel;
+constexpr Index kRowsPerBlock = 64 * kPanelRows;
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 // A term is aliased if no more of it than this is independent of the earlier ones.
@@ -21,52 +21,20 @@ constexpr double kAliased = 1e-7;
 constexpr double kLeastSlack = 1e-7;
 
 using Buffer = std::vector<double>;
-using Column = std::array<double, kPanel>;
+using Column = std::array<double, kPanelRows>;
 
-/// Folds a column-major panel into the triangle `r` by Householder reflections, destroying it.
-void absorb(Buffer& r, Index width, double* panel) {
-  for (Index j = 0; j < width; ++j) {
-    const double* pivot = panel + j * kPanel;
-    const double squares = dot(pivot, pivot, kPanel);
-    if (squares < 1e-200) continue;
-    double* row = &r[j * width];
-    const double diagonal = -std::copysign(std::sqrt(row[j] * row[j] + squares), row[j]);
-    const double head = row[j] - diagonal;
-    const double scale = 1 / (diagonal * head);
-    row[j] = diagonal;
-    for (Index k = j + 1; k < width; ++k) {
-      const double factor = (head * row[k] + dot(pivot, panel + k * kPanel, kPanel)) * scale;
-      row[k] += factor * head;
-      add_scaled(panel + k * kPanel, factor, pivot, kPanel);
-    }
-  }
-}
-
-void absorb_triangle(Buffer& r, Index width, const Buffer& other, Workers& workers) {
-  Buffer panel(width * kPanel);
-  for (Index first = 0; first < width; first += kPanel) {
-    workers.checkpoint();
-    for (Index k = 0; k < width; ++k) {
-      for (Index i = 0; i < kPanel; ++i) {
-        panel[k * kPanel + i] = first + i < width ? other[(first + i) * width + k] : 0;
-      }
-    }
-    absorb(r, width, panel.data());
-  }
-}
-
-/// Calls `use(panel, first row, rows)` along one block. A panel holds the terms and a spare column,
-/// and is zero below the last row.
+/// Calls `use(panel, first row, rows)` along one block. A panel holds the terms, and is zero below
+/// the last row.
 template <class Use>
 void for_each_panel(const Basis& basis, std::span<const double> x, Index block, Workers& workers,
                     Use use) {
-  Buffer panel((basis.size + 1) * kPanel);
+  Buffer panel(basis.size * kPanelRows);
   const Index end = std::min<Index>(x.size(), (block + 1) * kRowsPerBlock);
-  for (Index first = block * kRowsPerBlock; first < end; first += kPanel) {
+  for (Index first = block * kRowsPerBlock; first < end; first += kPanelRows) {
     workers.checkpoint();
-    const Index rows = std::min(kPanel, end - first);
-    if (rows < kPanel) std::ranges::fill(panel, 0.0);
-    basis.evaluate(x.subspan(first, rows), panel.data(), kPanel);
+    const Index rows = std::min(kPanelRows, end - first);
+    if (rows < kPanelRows) std::ranges::fill(panel, 0.0);
+    basis.evaluate(x.subspan(first, rows), panel.data(), kPanelRows);
     use(panel.data(), first, rows);
   }
 }
@@ -131,19 +99,13 @@ Factor factorise(const Basis& basis, std::span<const double> x, std::span<const 
   const Range range(y);
   Factor factor{{}, range.middle, range.half_width > 0 ? range.half_width : 1, Buffer(size)};
 
-  std::vector<Buffer> triangles(workers.threads());
-  const auto factorise_block = [&](Index block, int worker) {
-    triangles[worker].assign(width * width, 0.0);
-    for_each_panel(basis, x, block, workers, [&](double* panel, Index first, Index rows) {
-      const double shift = factor.shift, unit = factor.unit;
-      for (Index i = 0; i < rows; ++i) panel[size * kPanel + i] = (y[first + i] - shift) / unit;
-      absorb(triangles[worker], width, panel);
-    });
+  const auto fill = [&, shift = factor.shift, unit = factor.unit](double* panel, Index first,
+                                                                  Index rows) {
+    basis.evaluate(x.subspan(first, rows), panel, kPanelRows);
+    double* __restrict target = panel + size * kPanelRows;
+    for (Index i = 0; i < rows; ++i) target[i] = (y[first + i] - shift) / unit;
   };
-  workers.reduce(block_count(x), nanoseconds(basis, x), factorise_block, [&](Index block, int w) {
-    block == 0 ? factor.r.swap(triangles[w])
-               : absorb_triangle(factor.r, width, triangles[w], workers);
-  });
+  factor.r = qr_triangle(std::ssize(x), width, fill, workers);
 
   const double least = kAliased * std::sqrt(x.size());
   Index& known = factor.determined;
@@ -174,10 +136,10 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
       for (Index i = 0; i < rows; ++i) residual[i] = (y[first + i] - shift) / unit;
       slack.fill(1);
       for (Index k = 0; k < size; ++k) {
-        double* q = panel + k * kPanel;
-        for (Index j = 0; j < k; ++j) add_scaled(q, -r(j, k), panel + j * kPanel, kPanel);
+        double* q = panel + k * kPanelRows;
+        for (Index j = 0; j < k; ++j) add_scaled(q, -r(j, k), panel + j * kPanelRows, kPanelRows);
         const double inverse = 1 / r(k, k), coefficient = r(k, r.cols - 1);
-        for (Index i = 0; i < kPanel; ++i) {
+        for (Index i = 0; i < kPanelRows; ++i) {
           q[i] *= inverse;
           residual[i] -= coefficient * q[i];
           slack[i] -= q[i] * q[i];
@@ -190,7 +152,7 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
         for (Column& error : errors) error[i] = 0;
       }
       for (Index k = 0; k < size; ++k)
-        sums[block][k] += dot(errors[k].data(), errors[k].data(), kPanel);
+        sums[block][k] += dot(errors[k].data(), errors[k].data(), kPanelRows);
     });
   });
 
@@ -212,7 +174,7 @@ void predict(const Basis& basis, std::span<const double> coefficients, Matrix<co
       const auto combine = [&](auto weight) {
         Column sum{};
         for (Index k = 0; k < basis.size; ++k) {
-          if (weight(k) != 0) add_scaled(sum.data(), weight(k), panel + k * kPanel, kPanel);
+          if (weight(k) != 0) add_scaled(sum.data(), weight(k), panel + k * kPanelRows, kPanelRows);
         }
         return sum;
       };

@@ -12,10 +12,11 @@ namespace occamx::subsets {
 void column_ranges(Matrix<const double> x, std::span<double> lows, std::span<double> highs,
                    Workers& workers);
 
-/// Writes the upper triangular R of the columns [1, (x - centres) / scales, (y - ...) / ...], each
-/// row counted `weights` times, or once if there are none. `centres` and `scales` end with y's.
+/// Writes the row-major triangle R of the columns [1, (x - centres) / scales, (y - ...) / ...],
+/// each row counted `weights` times, or once if there are none. `centres` and `scales` end with
+/// y's.
 void factorise(Matrix<const double> x, std::span<const double> y, std::span<const double> weights,
-               std::span<const double> centres, std::span<const double> scales, Matrix<double> r,
+               std::span<const double> centres, std::span<const double> scales, std::span<double> r,
                Workers& workers);
 
 }  // namespace occamx::subsets
