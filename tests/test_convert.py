@@ -1,4 +1,5 @@
 from decimal import Decimal
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,15 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from occamx._convert import as_counts, as_table, as_vector, as_weights, check_choice, check_int
+from occamx._convert import (
+    as_counts,
+    as_numbers,
+    as_table,
+    as_vector,
+    as_weights,
+    check_choice,
+    check_int,
+)
 from tests.support import containers
 
 MATRIX = np.array([[1, nan, 3], [4, 5, 6.5]])
@@ -61,6 +70,7 @@ def test_a_bad_column_is_named(make, column, error):
         (lambda: as_table(np.ones((2, 2, 2)), "X"), ValueError, "rows by columns"),
         (lambda: as_table(np.ones((2, 2)), "X", columns=3), ValueError, "3 were expected"),
         (lambda: as_table(sparse.eye(2), "X"), TypeError, "sparse"),
+        (lambda: as_table(pl.LazyFrame({"a": [1]}), "X"), TypeError, "collected"),
         (lambda: as_vector([1j], "y"), TypeError, "complex"),
         (lambda: as_vector([1, nan], "y"), ValueError, "missing value .* row 1"),
         (lambda: as_vector([1], "y", length=2), ValueError, "2 were expected"),
@@ -75,3 +85,75 @@ def test_a_bad_column_is_named(make, column, error):
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [True, False],
+        (True, 2),
+        [1, 2.5, True],
+        [2**63 - 1, -(2**63)],
+        [2**63, 1],
+        [np.float32(1), np.float32(2)],
+        [[1, 2], (3, 4)],
+        [[True, False], [False, 0.5]],
+        [[[1]], [[2]]],
+        [[], []],
+        [],
+    ],
+)
+def test_lists_read_as_numpy_reads_them(values):
+    assert_array_equal(as_numbers(values, "x"), np.asarray(values), strict=True)
+
+
+@pytest.mark.parametrize("dtype", "?bBhHiIqQfd")
+@pytest.mark.parametrize("with_nulls", [False, True])
+def test_sliced_and_chunked_arrow_columns(dtype, with_nulls):
+    rng = np.random.default_rng(0)
+    size = 300_000  # more than one block
+    values = rng.integers(-100, 100, size).astype(dtype) if dtype != "?" else rng.random(size) < 0.5
+    nulls = rng.random(size) < 0.2 * with_nulls
+    expected = np.where(nulls, nan, values) if with_nulls else values
+    whole = pa.array(values, mask=nulls)
+    for cuts in ([0, size], [3, 40], [5, 6, 6, 29, 70, size - 1]):
+        column = pa.chunked_array([whole[start:stop] for start, stop in pairwise(cuts)])
+        part = expected[cuts[0] : cuts[-1]]
+        for form in (column, pl.from_arrow(column, rechunk=False)):
+            assert_array_equal(as_numbers(form, "x"), part, strict=True)
+        table = pa.table({"a": column, "b": np.arange(len(part), dtype=np.int32)})[2:]
+        for form in (table, table.combine_chunks().to_batches()[0], pl.DataFrame(table)):
+            found = as_table(form, "X", allow_missing=True)
+            assert found.names == ("a", "b")
+            assert_array_equal(found.values, np.c_[part, np.arange(len(part))][2:])
+
+
+def test_a_shared_arrow_column_is_read_only_and_outlives_its_series():
+    values = as_numbers(pl.Series(range(100_000)) * 2, "x")
+    _ = pl.Series(range(100_000)) * 3
+    assert not values.flags.writeable
+    assert_array_equal(values, np.arange(100_000) * 2)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.chunked_array([pa.array(["a", "b"]).dictionary_encode()]),
+        pl.Series(["a", "b"], dtype=pl.Categorical),
+        pl.Series(["a", "b"], dtype=pl.Enum(["a", "b"])),
+        pl.Series([1, 2]).cast(pl.Date),
+        pl.Series([object(), object()]),
+    ],
+)
+def test_codes_and_dates_do_not_pass_for_numbers(column):
+    with pytest.raises(TypeError, match="real numbers"):
+        as_vector(column, "x")
+
+
+def test_unusual_numeric_columns():
+    for dtype in (pl.Decimal(10, 2), pl.Null):
+        values = [None, None] if dtype == pl.Null else [1, 2]
+        frame = pl.DataFrame({"a": pl.Series(values, dtype=dtype), "b": [3, 4]})
+        expected = np.array([values, [3, 4]], float).T
+        assert_array_equal(as_table(frame, "X", allow_missing=True).values, expected)
+    assert as_numbers(pl.Series([], dtype=pl.Float64), "x").shape == (0,)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from occamx._native import core
 from occamx._types import BoolArray, Data, FloatArray
 
 _MISSING_TYPE_NAMES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
@@ -18,7 +19,7 @@ def as_numbers(data: Data, name: str) -> NDArray[Any]:
 
     It shares memory with `data` where it can, and keeps the dtype unless cells are missing.
     """
-    array = _as_array(data, name)
+    array = as_array(data, name)
     dtype = array.dtype
     if dtype.kind == "O":
         array = _from_objects(array, name)
@@ -87,7 +88,7 @@ def as_times(data: Data, name: str, *, length: int | None = None) -> NDArray[Any
     """
     if getattr(getattr(data, "dtype", None), "tz", None) is not None:
         data = np.asarray(data, dtype=f"datetime64[{data.dtype.unit}]")
-    times = _flatten(_as_array(data, name), name, length)
+    times = _flatten(as_array(data, name), name, length)
     if times.dtype.kind in "OUT":
         times = _from_time_objects(times.astype(object), name)
     if times.dtype.kind in "Mm":
@@ -127,15 +128,29 @@ def is_missing_object(value: object) -> bool:
     return type(value).__name__ in _MISSING_TYPE_NAMES or value != value
 
 
-def _as_array(data: Data, name: str) -> NDArray[Any]:
+def as_array(data: Data, name: str) -> NDArray[Any]:
+    """As `np.asarray`, but faster for plain numbers, among which None and null become NaN."""
     if type(data) is np.ndarray:
         return data
+    array = core.lists.read(data) if isinstance(data, list | tuple) else from_arrow(data)
+    if array is not None:
+        return array
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
     try:
         return np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is not rectangular: its rows differ in length") from error
+
+
+def from_arrow(data: Data) -> NDArray[Any] | None:
+    """A polars or Arrow column or table of plain numbers; None for anything else."""
+    kind = type(data)
+    in_memory = kind.__module__.startswith(("polars.", "pyarrow.")) and hasattr(kind, "__len__")
+    if not (in_memory and hasattr(kind, "__arrow_c_stream__")):
+        return None
+    is_table = hasattr(kind, "columns")
+    return core.arrow.read(data.__arrow_c_stream__(), is_table, core.Workers(None, None))
 
 
 def _mask(data: Data, ndim: int) -> BoolArray | None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamx._convert.arrays import as_numbers, describe_invalid, first_invalid
+from occamx._convert.arrays import as_numbers, describe_invalid, first_invalid, from_arrow
 from occamx._types import Data
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Table:
 
 def as_frame(data: Data) -> nw.DataFrame[Any] | None:
     """A narwhals view of a pandas, polars or Arrow table; None for anything else."""
-    if isinstance(data, np.ndarray | list | tuple):
+    if not hasattr(type(data), "columns"):
         return None
     import narwhals.stable.v2 as nw
 
@@ -97,10 +97,12 @@ def match_columns(
     return frame[:, [position[label] for label in expected]]
 
 
-def frame_numbers(frame: nw.DataFrame[Any], name: str) -> NDArray[Any]:
-    """All of a frame's columns as one matrix, or an error naming one that is not numeric."""
-    if (table := _from_plain_frame(frame.to_native())) is not None:
+def as_cells(data: Data, name: str) -> NDArray[Any]:
+    """As `as_numbers`, but the error for a dataframe names the column that is not numeric."""
+    if (table := _from_plain_frame(data)) is not None:
         return table.values
+    if (frame := as_frame(data)) is None:
+        return as_numbers(data, name)
     columns = [
         as_numbers(column.to_native(), f"column {column.name!r} of {name}")
         for column in frame.iter_columns()
@@ -129,19 +131,30 @@ def _from_frame(
 ) -> Table:
     if isinstance(columns, tuple) and _has_names(frame.columns):
         frame = match_columns(frame, columns, name)
-    return _labelled(frame_numbers(frame, name), frame.columns)
+    return _labelled(as_cells(frame.to_native(), name), frame.columns)
 
 
 def _from_plain_frame(data: Data) -> Table | None:
-    """A pandas or polars frame of ordinary numbers, in a fifth of the time that narwhals takes."""
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
-    if pandas and isinstance(data, pandas.DataFrame) and data.columns.is_unique:
-        if all(isinstance(each, np.dtype) and each.kind in "iuf" for each in set(data.dtypes)):
-            return _labelled(as_numbers(data.to_numpy(), "the table"), data.columns.tolist())
-    elif polars and isinstance(data, polars.DataFrame):
-        plain = all(each.is_integer() or each.is_float() for each in set(data.dtypes))
-        return _labelled(data.to_numpy(), data.columns) if plain else None
-    return None
+    """A dataframe of plain numbers, in a tenth of the time that going column by column takes."""
+    if type(data) is np.ndarray or not hasattr(type(data), "columns"):
+        return None
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+        values, labels = _from_pandas(data), data.columns.tolist()
+    elif (values := from_arrow(data)) is not None:
+        labels = getattr(data, "column_names", None) or data.columns
+    if values is None or len(set(labels)) < len(labels):
+        return None
+    return _labelled(values, labels)
+
+
+def _from_pandas(frame: Any) -> NDArray[Any] | None:
+    dtypes = set(frame.dtypes.to_numpy())
+    if not dtypes or any(each.kind not in "biuf" for each in dtypes):
+        return None
+    if all(isinstance(each, np.dtype) for each in dtypes):
+        return as_numbers(frame.to_numpy(np.result_type(*dtypes)), "the table")
+    nullable = np.float32 if all(each.type is np.float32 for each in dtypes) else np.float64
+    return np.asarray(frame.to_numpy(nullable, na_value=np.nan))
 
 
 def _labelled(values: NDArray[Any], labels: Sequence[Any]) -> Table:

@@ -32,6 +32,8 @@ class Filler:
     ) -> None:
         self.k = check_int(k, "k", minimum=1)
         self._max_gap = _NO_LIMIT if max_gap is None else check_int(max_gap, "max_gap")
+        self.complete = max_gap is None
+        """Whether every cell so far is known to have been filled."""
         self._ends_join = ends_join
         self._workers = workers(n_jobs)
         self._times = None if times is None else _as_positions(times)
@@ -79,6 +81,7 @@ class Filler:
             self._times,
             self._workers,
         )
+        self.complete &= not (empty_lane or undefined_mean)
         if empty_lane:
             warn(f"{name} has no observed value{_empty_lanes(values, axis, labels)} to fill from")
         if undefined_mean:

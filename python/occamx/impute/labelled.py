@@ -1,109 +1,52 @@
 """`ring` and `nearest` on Series and dataframes, which keep their kind, labels and dtypes."""
 
-from collections.abc import Iterator, Sequence
+import sys
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals import dependencies
-from numpy.typing import NDArray
 
 from occamx._convert import as_frame, as_numbers, check_int
-from occamx._types import BoolArray, Data, IntArray
-from occamx.impute.filler import Filler, refuse_rounded_integers
+from occamx._types import Data
+from occamx.impute.columns import (
+    ArrowColumn,
+    PandasColumn,
+    PolarsColumn,
+    fill_column,
+    fill_columns,
+)
+from occamx.impute.filler import Filler
 
 # Below this many rows, handling columns one by one costs more than copying them into a matrix.
 _SHORT_FRAME = 1 << 14
 
 
-class _PandasColumn:
-    """pandas is handled natively: narwhals refuses repeated labels, and loses nullable dtypes."""
-
-    def __init__(self, series: Any, name: str) -> None:
-        self.name = name
-        self.original = series.array
-        self.is_float = series.dtype.kind == "f"
-        self.is_number = series.dtype.kind in "biuf" or series.dtype == object
-        self.native = series
-
-    def missing(self) -> BoolArray:
-        return np.asarray(self.original.isna())
-
-    def take(self, rows: IntArray) -> Any:
-        return self.original.take(rows)
-
-    def with_values(self, values: NDArray[Any]) -> Any:
-        if not self.is_float:
-            return values
-        if isinstance(self.native.dtype, np.dtype):
-            return values.astype(self.native.dtype, copy=False)
-        return type(self.native)(values, dtype=self.native.dtype, copy=False).array
-
-
-class _ArrowColumn:
-    """A polars or Arrow column, in which both null and NaN are missing."""
-
-    def __init__(self, series: Any, name: str) -> None:
-        self.name = name
-        self.original = series
-        self.is_float = series.dtype.is_float()
-        self.is_number = series.dtype.is_numeric() or series.dtype == nw.Boolean
-        self.native = series.to_native()
-
-    def missing(self) -> BoolArray:
-        return np.asarray(self.original.is_null().to_numpy())
-
-    def take(self, rows: IntArray) -> Any:
-        return self.original[rows]
-
-    def with_values(self, values: NDArray[Any]) -> Any:
-        series = self.original
-        dtype = series.dtype if self.is_float else nw.Float64()
-        filled = nw.new_series(series.name, values, backend=series.implementation).cast(dtype)
-        if series.null_count() and np.isnan(values).any():  # an unfilled null stays null
-            return filled.zip_with(~filled.is_nan(), series.cast(dtype))
-        return filled
-
-
-_Column = _PandasColumn | _ArrowColumn
-
-
 def fill_labelled(data: Data, filler: Filler, axis: int) -> Any:
     """A filled Series or dataframe, or None if `data` is neither."""
-    if dependencies.is_pandas_dataframe(data):
-        return _fill_pandas(data, filler, _frame_axis(axis))
-    if dependencies.is_pandas_series(data):
-        check_int(axis, "axis", minimum=-1, maximum=0)
-        filled = _fill_column(_PandasColumn(data, "a"), filler)
-        if filled is None:
-            return data.copy()
-        series = type(data)(filled, data.index, filled.dtype, data.name, copy=False)
-        return series.__finalize__(data)
-    if dependencies.is_polars_dataframe(data):
-        return _fill_polars(data, filler, _frame_axis(axis))
-    if (arrow := dependencies.get_pyarrow()) and isinstance(data, arrow.Array):
-        return fill_labelled(arrow.chunked_array([data]), filler, axis).combine_chunks()
-    if arrow and isinstance(data, arrow.RecordBatch):
-        table = fill_labelled(arrow.table(data), filler, axis)
-        return arrow.record_batch([each.combine_chunks() for each in table.columns], table.schema)
-
-    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
-    if isinstance(wrapped, nw.Series):
-        check_int(axis, "axis", minimum=-1, maximum=0)
-        filled = _fill_column(_ArrowColumn(wrapped, "a"), filler)
-        return (wrapped[:] if filled is None else filled).to_native()
-    frame = as_frame(data)
-    return None if frame is None else _fill_frame(frame, filler, _frame_axis(axis))
+    for library, kinds, fill, dimensions in _KINDS:
+        module = sys.modules.get(library)
+        if module and isinstance(data, tuple(getattr(module, kind) for kind in kinds)):
+            axis = check_int(axis, "axis", minimum=-dimensions, maximum=dimensions - 1)
+            return fill(data, filler, axis % dimensions)
+    as_frame(data)  # refuses a lazy table
+    return None
 
 
-def _fill_frame(frame: Any, filler: Filler, axis: int) -> Any:
-    columns = [_ArrowColumn(each, f"column {each.name!r}") for each in frame.iter_columns()]
-    changed = [each for _, each in _fill_columns(columns, filler, axis)]
-    return (frame.with_columns(changed) if changed else frame.clone()).to_native()
+def _fill_pandas_series(series: Any, filler: Filler, axis: int) -> Any:
+    filled = fill_column(PandasColumn(series, "a"), filler)
+    if filled is None:
+        return series.copy()
+    result = type(series)(filled, series.index, filled.dtype, series.name, copy=False)
+    return result.__finalize__(series)
 
 
-def _frame_axis(axis: int) -> int:
-    return check_int(axis, "axis", minimum=-2, maximum=1) % 2
+def _fill_polars_series(series: Any, filler: Filler, axis: int) -> Any:
+    filled = fill_column(PolarsColumn(series, "a"), filler)
+    return series.clone() if filled is None else filled
+
+
+def _fill_arrow_array(array: Any, filler: Filler, axis: int) -> Any:
+    filled = fill_column(ArrowColumn(array, "a"), filler)
+    return array[:] if filled is None else filled
 
 
 def _fill_pandas(frame: Any, filler: Filler, axis: int) -> Any:
@@ -113,17 +56,17 @@ def _fill_pandas(frame: Any, filler: Filler, axis: int) -> Any:
         filled = filler.fill(frame.to_numpy(), axis, "a", labels)
         return type(frame)(filled, frame.index, frame.columns, copy=False).__finalize__(frame)
     if _gains_by_splitting(floats, len(frame), axis):
-        others = np.setdiff1d(range(frame.shape[1]), floats)
-        parts = [_fill_pandas(frame.iloc[:, part], filler, axis) for part in (floats, others)]
-        joined = dependencies.get_pandas().concat(parts, axis=1)
-        joined = joined.iloc[:, np.argsort(np.r_[floats, others])]
+        others = sorted(set(range(frame.shape[1])) - set(floats))
+        parts = [_fill_pandas(frame.take(part, axis=1), filler, axis) for part in (floats, others)]
+        joined = sys.modules["pandas"].concat(parts, axis=1)
+        joined = joined.take(np.argsort([*floats, *others]), axis=1)
         return joined.set_axis(frame.columns, axis=1).__finalize__(frame)
-    columns = [_PandasColumn(series, f"column {label!r}") for label, series in frame.items()]
-    result = frame.copy()
-    for position, values in _fill_columns(columns, filler, axis):
-        series = type(columns[position].native)(values, frame.index, values.dtype, copy=False)
-        result.isetitem(position, series)
-    return result
+    columns = [PandasColumn(series, f"column {label!r}") for label, series in frame.items()]
+    changed = dict(fill_columns(columns, filler, axis))
+    arrays = {j: column.for_frame(changed.get(j)) for j, column in enumerate(columns)}
+    result = type(frame)(arrays, frame.index, copy=False)
+    result.columns = frame.columns
+    return result.__finalize__(frame)
 
 
 def _float_columns(dtypes: list[Any], float_types: tuple[Any, ...]) -> list[int]:
@@ -138,60 +81,39 @@ def _gains_by_splitting(floats: list[int], rows: int, axis: int) -> bool:
 
 
 def _fill_polars(frame: Any, filler: Filler, axis: int) -> Any:
-    polars = dependencies.get_polars()
+    polars = sys.modules["polars"]
     floats = _float_columns(frame.dtypes, (polars.Float64, polars.Float32))
     if floats and len(floats) == frame.width:
-        return _fill_uniform_polars(frame, filler, axis)
+        filled = filler.fill(as_numbers(frame, "a"), axis, "a", None if axis else frame.columns)
+        if filler.complete:
+            return type(frame)(filled, frame.columns, orient="row")
+        pairs = zip(frame.get_columns(), filled.T, strict=True)
+        return type(frame)([PolarsColumn(a, "a").with_values(b, complete=False) for a, b in pairs])
     if _gains_by_splitting(floats, len(frame), axis):
-        block = _fill_uniform_polars(frame[:, floats], filler, axis)
+        block = _fill_polars(frame[:, floats], filler, axis)
         return block.hstack(_fill_polars(frame.drop(block.columns), filler, axis))[frame.columns]
-    return _fill_frame(as_frame(frame), filler, axis)
+    series = frame.get_columns()
+    columns = [PolarsColumn(each, f"column {each.name!r}") for each in series]
+    for position, filled in fill_columns(columns, filler, axis):
+        series[position] = filled
+    return type(frame)(dict(zip(frame.columns, series, strict=True)))
 
 
-def _fill_uniform_polars(frame: Any, filler: Filler, axis: int) -> Any:
-    values = frame.fill_null(np.nan).to_numpy()  # twice as fast as converting the nulls
-    filled = filler.fill(values, axis, "a", None if axis else frame.columns)
-    result = type(frame)(dict(zip(frame.columns, filled.T, strict=True)))
-    unfilled = [frame.columns[j] for j in np.flatnonzero(np.isnan(filled).any(axis=0))]
-    nulls = [result[name].zip_with(result[name].is_not_nan(), frame[name]) for name in unfilled]
-    return result.with_columns(nulls) if nulls else result
+def _fill_arrow(table: Any, filler: Filler, axis: int) -> Any:
+    arrays, fields = table.columns, list(table.schema)
+    labelled = zip(arrays, table.column_names, strict=True)
+    columns = [ArrowColumn(array, f"column {label!r}") for array, label in labelled]
+    for position, filled in fill_columns(columns, filler, axis):
+        arrays[position], fields[position] = filled, fields[position].with_type(filled.type)
+    schema = sys.modules["pyarrow"].schema(fields, table.schema.metadata)
+    return type(table).from_arrays(arrays, schema=schema)
 
 
-def _fill_columns(
-    columns: Sequence[_Column], filler: Filler, axis: int
-) -> Iterator[tuple[int, Any]]:
-    """The position and new values of each column that may have changed."""
-    if axis == 0:
-        for position, column in enumerate(columns):
-            if (filled := _fill_column(column, filler)) is not None:
-                yield position, filled
-    elif columns:
-        values = np.array([_numbers(column) for column in columns], dtype=np.float64)
-        filled = filler.fill(values, 0, "a")
-        for position in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
-            yield position, columns[position].with_values(filled[position])
-
-
-def _fill_column(column: _Column, filler: Filler) -> Any:
-    """The column's new values, or None if it has no gaps."""
-    if not column.is_float:
-        missing = column.missing()
-        if not missing.any():
-            return None
-        if filler.k == 1:
-            return column.take(filler.donors(missing, column.name))
-    return column.with_values(filler.fill(_numbers(column), 0, column.name))
-
-
-def _numbers(column: _Column) -> NDArray[Any]:
-    if not column.is_number:
-        raise TypeError(
-            f"{column.name} is not numeric, so it can be filled only with k=1 and axis=0"
-        )
-    values = as_numbers(column.native, column.name)
-    if column.is_float and values.dtype == np.float32:
-        return values
-    values = values.astype(np.float64, copy=False)
-    if not column.is_float:
-        refuse_rounded_integers(values, lambda: list(column.original), column.name)
-    return values
+_KINDS = (
+    ("pandas", ["DataFrame"], _fill_pandas, 2),
+    ("pandas", ["Series"], _fill_pandas_series, 1),
+    ("polars", ["DataFrame"], _fill_polars, 2),
+    ("polars", ["Series"], _fill_polars_series, 1),
+    ("pyarrow", ["Table", "RecordBatch"], _fill_arrow, 2),
+    ("pyarrow", ["Array", "ChunkedArray"], _fill_arrow_array, 1),
+)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from occamx._convert import check_int
 from occamx._types import Data
 from occamx.impute.filler import Filler
+from occamx.impute.labelled import fill_labelled
 
 
 def ring(
@@ -61,9 +61,7 @@ def nearest(
 
 def _fill(a: Data, filler: Filler, axis: int) -> Any:
     if not isinstance(a, np.ndarray | list | tuple):
-        from occamx.impute.labelled import fill_labelled
-
-        filled = fill_labelled(a, filler, check_int(axis, "axis", minimum=None))
+        filled = fill_labelled(a, filler, axis)
         if filled is not None:
             return filled
     return filler.fill_numbers(a, axis, "a")

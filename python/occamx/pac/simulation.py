@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from occamx._convert import as_frame, check_int, check_probability
+from occamx._convert import check_int, check_probability
 from occamx._convert.arrays import as_binary
-from occamx._convert.tables import frame_numbers
+from occamx._convert.tables import as_cells
 from occamx._native import core
 from occamx._report import Column, Report, Result
 from occamx._runtime import ProgressBar, kernel_seed, workers
@@ -121,8 +121,7 @@ def resample_survival(
     >>> ox.pac.resample_survival([[1, 1, 0], [1, 0, 0]], 50, random_state=0).histogram
     array([    0, 10000])
     """
-    frame = as_frame(correct)
-    right = as_binary(correct if frame is None else frame_numbers(frame, "correct"), "correct")
+    right = as_binary(as_cells(correct, "correct"), "correct")
     if right.ndim != 2 or right.size == 0:
         raise ValueError(f"correct must be examples by hypotheses, but has shape {right.shape}")
     plan = _plan(n_rounds, trials, random_state)

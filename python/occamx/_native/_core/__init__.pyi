@@ -1,11 +1,13 @@
 from collections.abc import Callable
 
+from . import arrow as arrow
 from . import bootstrap as bootstrap
 from . import counts as counts
 from . import curves as curves
 from . import evidence as evidence
 from . import glm as glm
 from . import knn as knn
+from . import lists as lists
 from . import mixture as mixture
 from . import pac as pac
 from . import ring as ring
