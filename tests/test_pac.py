@@ -233,6 +233,8 @@ def test_threads_do_not_change_a_bit(options):
         (lambda: pac.simulate_survival(2, 2, 0.1, correlation=-0.1), "correlation"),
         (lambda: pac.simulate_survival(2**60, 2, 0.1), "n_hypotheses"),
         (lambda: pac.resample_survival([[1, 0.5]], 2), r"correct\[0, 1\]"),
+        (lambda: pac.simulate_survival(2, 10**7 + 1, 0.1), "n_rounds must be at most"),
+        (lambda: pac.resample_survival([[1]], 10**7 + 1), "n_rounds must be at most"),
         (lambda: pac.resample_survival([1, 0], 2), "examples by hypotheses"),
     ],
 )

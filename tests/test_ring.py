@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import label
 
 import occamx as ox
-from tests.support import containers
+from tests.support import check_interruptible, containers
 
 ring, nearest = ox.impute.ring, ox.impute.nearest
 
@@ -296,3 +296,8 @@ def test_a_record_batch_stays_one():
 def test_a_list_of_masked_rows_keeps_its_masks():
     rows = [np.ma.masked_equal([1.0, -9], -9), [2.0, 3]]
     assert ox.impute.nearest(rows).tolist() == [[1, 3], [2, 3]]
+
+
+def test_ctrl_c():
+    x = gappy(2_000_000, 0.5)
+    check_interruptible(lambda: nearest(x, k=400_000, times=np.arange(len(x)) // 50))

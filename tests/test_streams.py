@@ -113,6 +113,7 @@ def test_other_values_are_refused_and_out_is_untouched(bad):
         (lambda: streams.running_log_bayes_factor([1], prior=(0, 1)), ValueError, "prior"),
         (lambda: streams.running_log_bayes_factor([1], prior=1), ValueError, "prior"),
         (lambda: streams.simulate(0, 5), ValueError, "trials"),
+        (lambda: streams.simulate(10**9 + 1, 5), ValueError, "trials must be at most"),
         (lambda: streams.simulate(5, 2.5), ValueError, "repeats"),
     ],
 )

@@ -88,7 +88,7 @@ bool later_is_nearer(double earlier, double now, double later) {
 template <class T>
 class WindowFiller {
  public:
-  explicit WindowFiller(const Options& options) : options_(options) {}
+  WindowFiller(const Options& options, Workers& workers) : options_(options), workers_(workers) {}
 
   Shortfall shortfall;
 
@@ -169,6 +169,7 @@ class WindowFiller {
         const double mean = splits_a_tie ? mean_of_earliest(window, k, times) : mean_.at(window);
         shortfall.undefined_mean |= std::isnan(mean);
         lane.out(i) = static_cast<T>(mean);
+        if (++filled_ % (1 << 16) == 0) workers_.checkpoint();  // a huge k makes huge tiles
       }
       left = right;
     }
@@ -177,6 +178,7 @@ class WindowFiller {
   /// The window starts among donors that share a time: the earliest of those win the tie.
   template <class Times>
   double mean_of_earliest(Index window, Index k, const Times& times) const {
+    if (k > 1000) workers_.checkpoint();  // unlike the sliding mean, this takes k steps
     const auto time = [&](Index position) { return times[position]; };
     const auto tied = std::ranges::equal_range(positions_, time(positions_[window]), {}, time);
     const Index count = std::min<Index>(k, tied.end() - positions_.begin() - window);
@@ -184,9 +186,11 @@ class WindowFiller {
   }
 
   const Options& options_;
+  Workers& workers_;
   std::vector<Index> positions_;
   std::vector<double> values_;
   SlidingMean mean_;
+  std::uint64_t filled_ = 0;
 };
 
 constexpr int kChunk = 128;
@@ -304,7 +308,7 @@ Shortfall fill(const Lanes<const T>& values, const Options& options, T* out, Wor
   const Index steps = one_pass ? streaming_tile_cells(values)
                                : kCachedCells / std::clamp<Index>(values.inner, 1, kWidth);
   const Tiling tiling(values, std::max(steps, options.k), kWidth);
-  std::vector<WindowFiller<T>> fillers(workers.threads(), WindowFiller<T>(options));
+  std::vector<WindowFiller<T>> fillers(workers.threads(), WindowFiller<T>(options, workers));
   workers.for_each(
       tiling.blocks(), values.size() * (one_pass ? 0.5 : 2), [&](Index block, int worker) {
         tiling.visit(block, [&](const Tile& tile) {

@@ -22,6 +22,17 @@ constexpr double kNanosecondsPerThread = 50'000;
 /// Unwinds a worker after another has failed. It never leaves the outermost loop.
 struct Cancelled {};
 
+/// Whether `ready` comes true within a short wait that keeps the core. A thread that gave its core
+/// to another process, or to an idle BLAS thread, would not get it back for milliseconds.
+template <class Ready>
+bool comes_soon(Ready ready) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds{200};
+  while (!ready()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+  }
+  return true;
+}
+
 enum class Core { kThis, kAnother };
 
 /// Moves a thread that is waiting to run, by narrowing its affinity for an instant. Linux often
@@ -89,7 +100,7 @@ void Workers::reduce(Index blocks, double nanoseconds, const Block& body, const 
   std::atomic<Index> turn = 0;
   for_each(blocks, nanoseconds, [&](Index block, int worker) {
     body(block, worker);
-    while (turn.load(std::memory_order_acquire) != block) {
+    while (!comes_soon([&] { return turn.load(std::memory_order_acquire) == block; })) {
       checkpoint();
       std::this_thread::yield();
     }
@@ -101,7 +112,7 @@ void Workers::reduce(Index blocks, double nanoseconds, const Block& body, const 
 void Workers::run_threads(int count, const std::function<void(int)>& work) {
   std::mutex mutex;
   std::condition_variable one_finished;
-  std::size_t finished = 0;
+  std::atomic<std::size_t> finished = 0;
   std::exception_ptr failure;
   const auto guarded = [&](const auto& task) {
     try {
@@ -139,11 +150,13 @@ void Workers::run_threads(int count, const std::function<void(int)>& work) {
       if (!started[i]) move_to(Core::kThis, others[i]);
     }
     // Only this thread can see Ctrl-C, so it keeps polling while the others finish.
-    const auto all_finished = [&] {
+    const auto all_finished = [&] { return finished == others.size(); };
+    if (others.empty() || comes_soon(all_finished)) return;
+    const auto wait = [&] {
       std::unique_lock lock(mutex);
-      return one_finished.wait_for(lock, kPollInterval, [&] { return finished == others.size(); });
+      return one_finished.wait_for(lock, kPollInterval, all_finished);
     };
-    while (!others.empty() && !all_finished()) checkpoint();
+    while (!wait()) checkpoint();
   });
   for (std::thread& thread : others) thread.join();
   looping_ = false;

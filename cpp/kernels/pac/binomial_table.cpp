@@ -37,6 +37,35 @@ BinomialTable::BinomialTable(Index max_trials, double p)
   }
 }
 
+bool BinomialTable::thin(Random& random, std::span<Index> counts) const {
+  Index most = 0;
+  for (const Index count : counts) most = std::max(most, count);
+  if (most > max_trials_) {
+    for (Index& count : counts) count -= random.binomial(count, p_);
+  } else if (most >= kRadix * kRadix) {
+    thin_by_table<3>(random, counts);
+  } else if (most >= kRadix) {
+    thin_by_table<2>(random, counts);
+  } else if (most > 0) {
+    thin_by_table<1>(random, counts);
+  }
+  return most > 0;
+}
+
+template <int kDigits>
+void BinomialTable::thin_by_table(Random& shared, std::span<Index> counts) const {
+  Random random = shared;  // a copy stays in registers
+  for (Index& count : counts) {
+    auto rest = static_cast<std::size_t>(count);
+    Index drawn = 0;
+    for (int place = 0; place < kDigits; ++place, rest /= kRadix) {
+      drawn += look_up(random, tables_[place][rest % kRadix]);
+    }
+    count -= drawn;
+  }
+  shared = random;
+}
+
 // Walker's alias method: each outcome that is too light for its slot is topped up by a heavy one.
 BinomialTable::Table BinomialTable::add_table(int trials) {
   auto [first, masses] = binomial_masses(trials, p_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "kernels/random.hpp"
@@ -15,15 +16,8 @@ class BinomialTable {
   /// Builds tables for n up to `max_trials`.
   BinomialTable(Index max_trials, double p);
 
-  Index draw(Random& random, Index trials) const {
-    if (trials > max_trials_) return random.binomial(trials, p_);
-    Index count = 0;
-    auto rest = static_cast<std::size_t>(trials);
-    for (int place = 0; rest > 0; ++place, rest /= kRadix) {
-      count += look_up(random, tables_[place][rest % kRadix]);
-    }
-    return count;
-  }
+  /// Takes a binomial draw off each count. Returns false, with nothing to do, if all were zero.
+  bool thin(Random& random, std::span<Index> counts) const;
 
  private:
   static constexpr int kRadix = 64, kPlaces = 3;
@@ -38,6 +32,9 @@ class BinomialTable {
   };
 
   Table add_table(int trials);
+
+  template <int kDigits>
+  void thin_by_table(Random& random, std::span<Index> counts) const;
 
   Index look_up(Random& random, Table table) const {
     const auto scaled = static_cast<unsigned __int128>(random.bits()) * table.slots;

@@ -27,6 +27,16 @@ void play_rounds(Index alive, std::span<double> survivors, Workers& workers, Pla
   }
 }
 
+/// From a function that plays one trial.
+template <class Trial>
+Trials one_by_one(Trial trial) {
+  return [trial](Random& random, Matrix<double> survivors) mutable {
+    for (Index i = 0; i < survivors.rows; ++i) {
+      trial(random, std::span(&survivors(i, 0), survivors.cols));
+    }
+  };
+}
+
 /// Four lanes on every core, so that a seed gives the same draws everywhere.
 using Words [[gnu::vector_size(32)]] = std::uint64_t;
 using Reals [[gnu::vector_size(32)]] = double;
@@ -93,11 +103,19 @@ class Lifetimes {
 Tally survive_equal(Index hypotheses, double error, const Plan& plan, Workers& workers) {
   // Large tables repay their building only over many trials.
   const BinomialTable failures(std::min<double>(hypotheses, 10.0 * plan.trials), error);
-  const auto trial = [&](Random& random, std::span<double> survivors) {
-    play_rounds(hypotheses, survivors, workers,
-                [&](Index alive) { return alive - failures.draw(random, alive); });
+  // Trials go side by side, so that one's look-ups need not wait for the last round's.
+  const auto trials = [&](Random& random, Matrix<double> survivors) {
+    Index alive[kMaxTrialsAtOnce];
+    const std::span counts(alive, survivors.rows);
+    std::ranges::fill(counts, hypotheses);
+    for (Index round = 0; round < survivors.cols; ++round) {
+      if (round % 1024 == 1023) workers.checkpoint();
+      if (round > 0 && !failures.thin(random, counts)) break;
+      for (Index i = 0; i < survivors.rows; ++i)
+        survivors(i, round) = static_cast<double>(alive[i]);
+    }
   };
-  return tally(trial, 8.0 * plan.rounds, plan, workers);
+  return tally(trials, 4.0 * plan.rounds, plan, workers);
 }
 
 Tally survive_unequal(std::span<const double> errors, const Plan& plan, Workers& workers) {
@@ -105,7 +123,8 @@ Tally survive_unequal(std::span<const double> errors, const Plan& plan, Workers&
   std::ranges::transform(errors, scales.begin(), [](double error) {
     return error > 0 ? 1 / std::log1p(-error) : -std::numeric_limits<double>::infinity();
   });
-  return tally(Lifetimes(scales, std::ssize(errors)), 1.5 * errors.size(), plan, workers);
+  return tally(one_by_one(Lifetimes(scales, std::ssize(errors))), 1.5 * errors.size(), plan,
+               workers);
 }
 
 Tally survive_correlated(Index hypotheses, std::span<const double> thresholds, double correlation,
@@ -120,7 +139,7 @@ Tally survive_correlated(Index hypotheses, std::span<const double> thresholds, d
       return margin >= 0 ? alive - count : count;
     });
   };
-  if (thresholds.size() == 1) return tally(alike, 80.0 * plan.rounds, plan, workers);
+  if (thresholds.size() == 1) return tally(one_by_one(alike), 80.0 * plan.rounds, plan, workers);
 
   const auto unlike = [&, living = std::vector<double>()](Random& random,
                                                           std::span<double> survivors) mutable {
@@ -136,7 +155,8 @@ Tally survive_correlated(Index hypotheses, std::span<const double> thresholds, d
       return kept;
     });
   };
-  return tally(unlike, 3.0 * hypotheses * std::min<Index>(plan.rounds, 8), plan, workers);
+  return tally(one_by_one(unlike), 3.0 * hypotheses * std::min<Index>(plan.rounds, 8), plan,
+               workers);
 }
 
 Tally survive_resampled(Matrix<const std::uint64_t> correct, Index hypotheses, const Plan& plan,
@@ -151,7 +171,7 @@ Tally survive_resampled(Matrix<const std::uint64_t> correct, Index hypotheses, c
       return alive;
     });
   };
-  return tally(trial, (5.0 + correct.cols) * plan.rounds, plan, workers);
+  return tally(one_by_one(trial), (5.0 + correct.cols) * plan.rounds, plan, workers);
 }
 
 }  // namespace occamx::pac

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "kernels/simd.hpp"
+
 namespace occamx::pac {
 namespace {
 
@@ -17,26 +19,48 @@ Tally empty_tally(std::size_t size) {
 
 /// One thread's copy of the process, and the sums of its current block.
 struct Runner {
-  Trial trial;
+  Trials trials;
   std::vector<double> survivors;
   Tally sums;
 
-  void run(Random& random, const double* __restrict centre) {
-    std::ranges::fill(survivors, 0.0);
-    trial(random, survivors);
-    const double* __restrict alive = survivors.data();
-    double* __restrict any = sums.trials_with_any.data();
-    auto& [first, second, third, fourth] = sums.power_sums;
-#pragma omp simd
-    for (std::size_t round = 0; round < survivors.size(); ++round) {
-      const double excess = alive[round] - centre[round], square = excess * excess;
-      first[round] += excess;
-      second[round] += square;
-      third[round] += square * excess;
-      fourth[round] += square * square;
-      any[round] += alive[round] > 0 ? 1.0 : 0.0;
+  void run(Random& random, Index count, std::span<const double> centre) {
+    const Index size = std::ssize(centre);
+    survivors.assign(count * size, 0.0);
+    const auto alive = Matrix<double>::row_major(survivors.data(), count, size);
+    trials(random, alive);
+    Index round = 0;
+    for (; round + simd::kLanes<double> <= size; round += simd::kLanes<double>) {
+      add<simd::Doubles>(alive, round, centre);
     }
-    sums.last_round.add(static_cast<Index>(survivors.back()));
+    for (; round < size; ++round) add<double>(alive, round, centre);
+    for (Index i = 0; i < count; ++i) sums.last_round.add(static_cast<Index>(alive(i, size - 1)));
+  }
+
+  /// Adds as many rounds as `Rounds` holds.
+  template <class Rounds>
+  void add(Matrix<const double> alive, Index round, std::span<const double> centre) {
+    const auto load = [](const double& first) {
+      Rounds values;
+      std::memcpy(&values, &first, sizeof values);
+      return values;
+    };
+    const Rounds typical = load(centre[round]);
+    Rounds powers[4]{}, any{};
+    for (Index trial = 0; trial < alive.rows; ++trial) {
+      const Rounds count = load(alive(trial, round));
+      const Rounds excess = count - typical, square = excess * excess;
+      powers[0] += excess;
+      powers[1] += square;
+      powers[2] += square * excess;
+      powers[3] += square * square;
+      any += count > 0 ? 1.0 : 0.0;
+    }
+    const auto add_to = [&](std::vector<double>& total, Rounds part) {
+      part += load(total[round]);
+      std::memcpy(&total[round], &part, sizeof part);
+    };
+    for (int i = 0; i < 4; ++i) add_to(sums.power_sums[i], powers[i]);
+    add_to(sums.trials_with_any, any);
   }
 };
 
@@ -69,32 +93,31 @@ void Histogram::add(Index value, Index count) {
   counts[bin] += count;
 }
 
-Tally tally(const Trial& trial, double nanoseconds, const Plan& plan, Workers& workers) {
-  const std::size_t size = plan.rounds + 1;
+Tally tally(const Trials& trials, double nanoseconds, const Plan& plan, Workers& workers) {
+  const Index size = plan.rounds + 1;
   Tally total = empty_tally(size);
   total.centre.resize(size);
   Random pilot(plan.seed, ~std::uint64_t{0});
-  trial(pilot, total.centre);
+  trials(pilot, Matrix<double>::row_major(total.centre.data(), 1, size));
 
   nanoseconds += 20 + 2.0 * size;
   const Index per_block = std::max<Index>(1, kNanosecondsPerBlock / nanoseconds);
   std::vector<std::optional<Runner>> runners(workers.threads());
-  workers.reduce((plan.trials - 1) / per_block + 1, nanoseconds * plan.trials,
-                 [&](Index block, int worker) {
-                   std::optional<Runner>& runner = runners[worker];
-                   if (!runner)
-                     runner = Runner{trial, std::vector<double>(size), empty_tally(size)};
-                   Random random(plan.seed, block);
-                   for (Index left = std::min(per_block, plan.trials - block * per_block); left > 0;
-                        --left) {
-                     runner->run(random, total.centre.data());
-                   }
-                 },
-                 [&](Index, int worker) {
-                   Tally& part = runners[worker]->sums;
-                   for (int i = 0; i < 4; ++i) move_sums(part.power_sums[i], total.power_sums[i]);
-                   move_sums(part.trials_with_any, total.trials_with_any);
-                 });
+  const auto run = [&](Index block, int worker) {
+    std::optional<Runner>& runner = runners[worker];
+    if (!runner) runner = Runner{trials, {}, empty_tally(size)};
+    Random random(plan.seed, block);
+    const Index count = std::min(per_block, plan.trials - block * per_block);
+    for (Index done = 0; done < count; done += kMaxTrialsAtOnce) {
+      runner->run(random, std::min(kMaxTrialsAtOnce, count - done), total.centre);
+    }
+  };
+  const auto collect = [&](Index, int worker) {
+    Tally& part = runners[worker]->sums;
+    for (int i = 0; i < 4; ++i) move_sums(part.power_sums[i], total.power_sums[i]);
+    move_sums(part.trials_with_any, total.trials_with_any);
+  };
+  workers.reduce((plan.trials - 1) / per_block + 1, nanoseconds * plan.trials, run, collect);
   for (const std::optional<Runner>& runner : runners) {
     if (runner) merge(runner->sums.last_round, total.last_round);
   }

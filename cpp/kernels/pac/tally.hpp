@@ -36,11 +36,12 @@ struct Tally {
   Histogram last_round;
 };
 
-/// Writes the survivors after each round of one trial; `survivors` arrives as zeros. It may keep
-/// scratch space, since each thread has its own copy.
-using Trial = std::function<void(Random& random, std::span<double> survivors)>;
+/// Writes the survivors after each round (a column) of a few trials (the rows), which arrive as
+/// zeros. It may keep scratch space, since each thread has its own copy.
+using Trials = std::function<void(Random& random, Matrix<double> survivors)>;
+inline constexpr Index kMaxTrialsAtOnce = 32;
 
 /// `nanoseconds` is a rough time for one trial.
-Tally tally(const Trial& trial, double nanoseconds, const Plan& plan, Workers& workers);
+Tally tally(const Trials& trials, double nanoseconds, const Plan& plan, Workers& workers);
 
 }  // namespace occamx::pac

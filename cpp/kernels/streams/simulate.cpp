@@ -135,8 +135,10 @@ void simulate(Index repeats, double p, std::uint64_t seed, const Summary& summar
         ones_before[(segment + 1) * wave + run] = ones;
       }
     });
-    for (Index i = wave; i < segments * wave; ++i) {
-      if (i % wave < runs) ones_before[i] += ones_before[i - wave];
+    for (Index row = wave; row < segments * wave; row += wave) {
+      for (Index run = 0; run < runs; ++run)
+        ones_before[row + run] += ones_before[row - wave + run];
+      workers.checkpoint();
     }
 
     const Index blocks = segments * ceil_div(runs, kBatch);

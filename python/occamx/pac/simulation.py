@@ -19,6 +19,8 @@ from occamx.pac.survival import as_error_rates
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MAX_ROUNDS = 10**7
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Survival(Result):
@@ -78,7 +80,7 @@ def simulate_survival(
 
     Args:
         n_hypotheses: How many start, up to 2**53.
-        n_rounds: How many rounds they face.
+        n_rounds: How many rounds they face, up to 10**7.
         error: The chance of erring in a round: one rate for all, or one a hypothesis.
         correlation: From 0 to 1, of the Gaussian scores behind the errors within a round. It leaves
             each error rate, and so the mean number of survivors, unchanged.
@@ -136,7 +138,7 @@ def resample_survival(
 
 def _plan(n_rounds: int, trials: int, random_state: RandomState) -> core.pac.Plan:
     return core.pac.Plan(
-        check_int(n_rounds, "n_rounds", maximum=2**31 - 2),
+        check_int(n_rounds, "n_rounds", maximum=_MAX_ROUNDS),
         check_int(trials, "trials", minimum=2),
         kernel_seed(random_state),
     )

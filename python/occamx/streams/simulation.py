@@ -16,6 +16,8 @@ from occamx._types import FloatArray, IntArray, RandomState
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MAX_TRIALS = 10**9
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TossSimulation(Result):
@@ -89,13 +91,13 @@ def simulate(
 ) -> TossSimulation:
     """Toss a coin `trials` times, `repeats` times over, without storing the tosses.
 
-    `p` is the chance of a one. Memory does not grow with `repeats`.
+    `p` is the chance of a one. `trials` can be up to 10**9; memory does not grow with `repeats`.
 
     >>> runs = ox.streams.simulate(100, 100_000, random_state=0)
     >>> print(runs.diff_mean[-1].round(), runs.ratio_mean[-1].round(1))
     8.0 1.0
     """
-    trials = check_int(trials, "trials", minimum=1)
+    trials = check_int(trials, "trials", minimum=1, maximum=_MAX_TRIALS)
     repeats = check_int(repeats, "repeats", minimum=1)
     p = check_probability(p, "p")
     summary = np.zeros((5, trials))
