@@ -59,6 +59,9 @@ Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
+/// Raises on Ctrl-C, and otherwise passes the fraction done to `on_progress` unless that is None.
+Workers::Poll poll_python(py::object on_progress);
+
 /// The arguments are evaluated while the GIL is still held.
 template <class Kernel, class... Arguments>
 decltype(auto) without_gil(Kernel&& kernel, Arguments&&... arguments) {

@@ -1,0 +1,124 @@
+#include "kernels/linear.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "kernels/simd.hpp"
+
+namespace occamx {
+namespace {
+
+using simd::Doubles;
+constexpr int kLanes = simd::kLanes<double>;
+
+template <class T>
+Doubles load_widened(const T* source) {
+  using Narrow [[gnu::vector_size(kLanes * sizeof(T))]] = T;
+  Narrow values;
+  std::memcpy(&values, source, sizeof values);
+  return __builtin_convertvector(values, Doubles);
+}
+
+/// Lane i is the sum of vector i.
+Doubles sums_of(const Doubles (&v)[kLanes]) {
+#ifdef __AVX2__
+  const auto pairs = [](Doubles a, Doubles b) {
+    return __builtin_shufflevector(a, b, 0, 4, 2, 6) + __builtin_shufflevector(a, b, 1, 5, 3, 7);
+  };
+  const Doubles a = pairs(v[0], v[1]), b = pairs(v[2], v[3]);
+  return __builtin_shufflevector(a, b, 0, 1, 4, 5) + __builtin_shufflevector(a, b, 2, 3, 6, 7);
+#else
+  return Doubles{simd::sum(v[0]), simd::sum(v[1])};
+#endif
+}
+
+/// Adds the terms of columns [first, first + kColumns), whose cells are contiguous.
+template <int kColumns, class T>
+void add_columns(Matrix<const T> x, Index first, const double* centre, const double* slopes,
+                 double* __restrict out) {
+  for (Index i = 0; i < x.rows; ++i) {
+    double sum = out[i];
+    for (Index j = first; j < first + kColumns; ++j) {
+      sum += (x.data[i + j * x.col_stride] - centre[j]) * slopes[j];
+    }
+    out[i] = sum;
+  }
+}
+
+template <class T>
+bool predict_by_columns(Matrix<const T> x, const double* centre, const double* slopes,
+                        double intercept, double* out) {
+  std::fill_n(out, x.rows, 0.0);
+  Index j = 0;
+  for (; j + 4 <= x.cols; j += 4) add_columns<4>(x, j, centre, slopes, out);
+  for (; j < x.cols; ++j) add_columns<1>(x, j, centre, slopes, out);
+  double zero_if_finite = 0;
+#pragma omp simd reduction(+ : zero_if_finite)
+  for (Index i = 0; i < x.rows; ++i) zero_if_finite += 0 * (out[i] += intercept);
+  return zero_if_finite == 0;
+}
+
+/// Takes a few rows at once, with vectors along them if they are contiguous and else across them.
+template <class T>
+bool predict_rows(Matrix<const T> x, const double* centre, const double* slopes, double intercept,
+                  double* __restrict out) {
+  if (x.row_stride == 1) return predict_by_columns(x, centre, slopes, intercept, out);
+  const Index along = x.col_stride == 1 ? x.cols / kLanes * kLanes : 0;
+  Doubles zero_if_finite{};
+  Index i = 0;
+  for (; i + kLanes <= x.rows; i += kLanes) {
+    Doubles parts[kLanes] = {};
+    for (Index j = 0; j < along; j += kLanes) {
+      const Doubles shift = simd::load(centre + j), weight = simd::load(slopes + j);
+      for (int row = 0; row < kLanes; ++row) {
+        parts[row] += (load_widened(&x(i + row, 0) + j) - shift) * weight;
+      }
+    }
+    Doubles sums = sums_of(parts);
+    for (Index j = along; j < x.cols; ++j) {
+      Doubles cells;
+      for (int row = 0; row < kLanes; ++row) cells[row] = x(i + row, j);
+      sums += (cells - centre[j]) * slopes[j];
+    }
+    simd::store(out + i, sums += intercept);
+    zero_if_finite += sums - sums;
+  }
+  for (; i < x.rows; ++i) {
+    double sum = 0;
+    for (Index j = 0; j < x.cols; ++j) sum += (x(i, j) - centre[j]) * slopes[j];
+    out[i] = sum += intercept;
+    zero_if_finite += sum - sum;
+  }
+  return simd::sum(zero_if_finite) == 0;
+}
+
+}  // namespace
+
+template <class T>
+bool predict_linear(Matrix<const T> x, std::span<const double> centre,
+                    std::span<const double> slopes, double intercept, double* out,
+                    Workers& workers) {
+  const Index block_rows = x.row_stride == 1 ? 4096 : 64 * ceil_div(1 << 10, x.cols + 1);
+  std::atomic<bool> finite = true;
+  const auto predict_block = [&](Index block, int) {
+    Matrix<const T> rows = x;
+    rows.data += block * block_rows * x.row_stride;
+    rows.rows = std::min(block_rows, x.rows - block * block_rows);
+    if (!predict_rows(rows, centre.data(), slopes.data(), intercept, out + block * block_rows)) {
+      finite = false;
+    }
+  };
+  if (x.rows <= block_rows) {
+    predict_block(0, 0);
+  } else {
+    workers.for_each(ceil_div(x.rows, block_rows), 0.1 * x.rows * x.cols, predict_block);
+  }
+  return finite;
+}
+
+template bool predict_linear(Matrix<const float>, std::span<const double>, std::span<const double>,
+                             double, double*, Workers&);
+template bool predict_linear(Matrix<const double>, std::span<const double>, std::span<const double>,
+                             double, double*, Workers&);
+
+}  // namespace occamx
