@@ -118,6 +118,18 @@ def test_closed_forms_at_the_extremes():
     assert pac.survival_probability(9, 2, 1) == 0
 
 
+@pytest.mark.parametrize(("rounds", "scale"), [(0, 1), (30, 1), (900, 1), (10**13, 1e-10)])
+def test_closed_forms_for_many_rates_match_high_precision(rounds, scale):
+    rates = np.random.default_rng(0).uniform(0.2, 1, 300) * scale
+    with mpmath.workdps(400):
+        chances = [(1 - mpmath.mpf(rate)) ** rounds for rate in rates]
+        for copies in (1, 250):
+            arguments = 300 * copies, rounds, np.repeat(rates, copies)
+            expected = copies * sum(chances), 1 - mpmath.fprod(1 - s for s in chances) ** copies
+            found = pac.expected_survivors(*arguments), pac.survival_probability(*arguments)
+            assert_allclose(found, list(map(float, expected)), rtol=1e-12)
+
+
 def check_moments(simulated, mean, variance):
     assert np.all(abs(simulated.mean - mean) <= 4.5 * np.sqrt(variance / simulated.trials) + 1e-9)
     assert np.all(abs(simulated.sd - np.sqrt(variance)) <= 5 * simulated.sd_se + 1e-6)
@@ -228,6 +240,8 @@ def test_threads_do_not_change_a_bit(options):
         (lambda: pac.SequentialOccam(0.1, 1), "delta"),
         (lambda: pac.error_bound(5, 1, delta=0.1, mistakes=6), "mistakes"),
         (lambda: pac.expected_survivors(3, 2, [0.1, 0.2]), "2 rates"),
+        (lambda: pac.expected_survivors(2, 0, np.array([0.1, -1])), "row 1 is -1"),
+        (lambda: pac.survival_probability(2, 2, np.array([np.nan, 0])), "missing"),
         (lambda: pac.simulate_survival(2, 2, [0.1, 1.2]), "row 1 is 1.2"),
         (lambda: pac.simulate_survival(2, 2, np.nan), "error"),
         (lambda: pac.simulate_survival(2, 2, 0.1, correlation=-0.1), "correlation"),

@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "bindings/common.hpp"
+#include "kernels/pac/chance.hpp"
 #include "kernels/pac/survival.hpp"
 
 namespace occamx {
@@ -15,9 +16,18 @@ py::tuple to_python(const pac::Tally& tally) {
                         to_array(tally.last_round.counts), Index{1} << tally.last_round.shift);
 }
 
+auto closed_form(decltype(&pac::expected_survivors) kernel) {
+  return [kernel](const Array<double>& errors, double log_copies, double rounds) {
+    Workers workers(std::nullopt, poll_python(py::none()));
+    return without_gil(kernel, view(errors), log_copies, rounds, workers);
+  };
+}
+
 }  // namespace
 
 void bind_pac(py::module_ m) {
+  m.def("expected_survivors", closed_form(pac::expected_survivors));
+  m.def("survival_probability", closed_form(pac::survival_probability));
   py::class_<Plan>(m, "Plan").def(py::init([](Index rounds, Index trials, std::uint64_t seed) {
     require(rounds >= 0 && rounds < std::numeric_limits<std::int32_t>::max() && trials > 0,
             "rounds or trials out of range");

@@ -32,40 +32,43 @@ Doubles sums_of(const Doubles (&v)[kLanes]) {
 #endif
 }
 
-/// Adds the terms of columns [first, first + kColumns), whose cells are contiguous.
-template <int kColumns, class T>
-void add_columns(Matrix<const T> x, Index first, const double* centre, const double* slopes,
-                 double* __restrict out) {
-  for (Index i = 0; i < x.rows; ++i) {
-    double sum = out[i];
-    for (Index j = first; j < first + kColumns; ++j) {
-      sum += (x.data[i + j * x.col_stride] - centre[j]) * slopes[j];
-    }
-    out[i] = sum;
-  }
-}
+constexpr int kVectors = 8;
 
+/// For contiguous columns, and whole runs of kVectors. Returns zeros if every result is finite.
 template <class T>
-bool predict_by_columns(Matrix<const T> x, const double* centre, const double* slopes,
-                        double intercept, double* out) {
-  std::fill_n(out, x.rows, 0.0);
-  Index j = 0;
-  for (; j + 4 <= x.cols; j += 4) add_columns<4>(x, j, centre, slopes, out);
-  for (; j < x.cols; ++j) add_columns<1>(x, j, centre, slopes, out);
-  double zero_if_finite = 0;
-#pragma omp simd reduction(+ : zero_if_finite)
-  for (Index i = 0; i < x.rows; ++i) zero_if_finite += 0 * (out[i] += intercept);
-  return zero_if_finite == 0;
+Doubles predict_by_columns(Matrix<const T> x, Index rows, const double* centre,
+                           const double* slopes, double intercept, double* __restrict out) {
+  constexpr Index kStreams = 8;  // reading more columns at once defeats the prefetcher
+  Doubles zero_if_finite{};
+  for (Index first = 0; first < x.cols; first += kStreams) {
+    const Index end = std::min(first + kStreams, x.cols);
+    for (Index i = 0; i < rows; i += kVectors * kLanes) {
+      Doubles sums[kVectors], check{};
+      for (int v = 0; v < kVectors; ++v) {
+        sums[v] = first ? simd::load(out + i + v * kLanes) : simd::broadcast(intercept);
+      }
+      for (Index j = first; j < end; ++j) {
+        for (int v = 0; v < kVectors; ++v) {
+          sums[v] += (load_widened(&x(i, j) + v * kLanes) - centre[j]) * slopes[j];
+        }
+      }
+      for (int v = 0; v < kVectors; ++v) {
+        simd::store(out + i + v * kLanes, sums[v]);
+        check += 0 * sums[v];
+      }
+      zero_if_finite += check;
+    }
+  }
+  return zero_if_finite;
 }
 
 /// Takes a few rows at once, with vectors along them if they are contiguous and else across them.
 template <class T>
 bool predict_rows(Matrix<const T> x, const double* centre, const double* slopes, double intercept,
                   double* __restrict out) {
-  if (x.row_stride == 1) return predict_by_columns(x, centre, slopes, intercept, out);
   const Index along = x.col_stride == 1 ? x.cols / kLanes * kLanes : 0;
-  Doubles zero_if_finite{};
-  Index i = 0;
+  Index i = x.row_stride == 1 && x.cols > 0 ? x.rows - x.rows % (kVectors * kLanes) : 0;
+  Doubles zero_if_finite = predict_by_columns(x, i, centre, slopes, intercept, out);
   for (; i + kLanes <= x.rows; i += kLanes) {
     Doubles parts[kLanes] = {};
     for (Index j = 0; j < along; j += kLanes) {

@@ -14,10 +14,11 @@ def check_int(
     value: Any, name: str, *, minimum: int | None = 0, maximum: int | None = 2**63 - 1
 ) -> int:
     """A whole number within the bounds. `1e6` counts as one; `True` does not."""
-    if isinstance(value, bool) or not isinstance(value, int | Real):
-        raise TypeError(f"{name} must be a whole number, got {value!r}")
-    if not isinstance(value, int | Integral) and not float(value).is_integer():
-        raise ValueError(f"{name} must be a whole number, got {value}")
+    if type(value) is not int:
+        if isinstance(value, bool) or not isinstance(value, Real):
+            raise TypeError(f"{name} must be a whole number, got {value!r}")
+        if not isinstance(value, Integral) and not float(value).is_integer():
+            raise ValueError(f"{name} must be a whole number, got {value}")
     number = int(value)  # type: ignore[arg-type]
     if minimum is not None and number < minimum:
         raise ValueError(f"{name} must be at least {minimum}, got {value}")

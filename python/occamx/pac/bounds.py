@@ -111,7 +111,7 @@ class SequentialOccam:
 
 def log_count(n_hypotheses: float) -> float:
     """ln N, for an integer too large for a float as well."""
-    if isinstance(n_hypotheses, Integral):
+    if isinstance(n_hypotheses, int | Integral):
         return math.log(check_int(n_hypotheses, "n_hypotheses", minimum=1, maximum=None))
     return math.log(check_number(n_hypotheses, "n_hypotheses", minimum=1))
 

@@ -1,11 +1,14 @@
 """Closed forms for how many hypotheses stay right round after round."""
 
 import math
+from collections.abc import Callable
+from numbers import Real
 
 import numpy as np
 
 from occamx._convert import as_vector, check_int, check_probability
 from occamx._convert.arrays import refuse_where
+from occamx._native import core
 from occamx._types import Data, FloatArray
 from occamx.pac.bounds import log_count
 
@@ -18,9 +21,7 @@ def expected_survivors(n_hypotheses: float, n_rounds: int, error: Data) -> float
     >>> round(ox.pac.expected_survivors(3141, 27, 0.25), 2)
     1.33
     """
-    log_copies, log_survival = _log_survival(n_hypotheses, n_rounds, error)
-    with np.errstate(over="ignore"):
-        return float(np.exp(log_copies + log_survival).sum())
+    return _evaluate(core.pac.expected_survivors, n_hypotheses, n_rounds, error)
 
 
 def survival_probability(n_hypotheses: float, n_rounds: int, error: Data) -> float:
@@ -29,17 +30,12 @@ def survival_probability(n_hypotheses: float, n_rounds: int, error: Data) -> flo
     >>> round(ox.pac.survival_probability(3141, 27, 0.25), 3)
     0.735
     """
-    log_copies, log_survival = _log_survival(n_hypotheses, n_rounds, error)
-    # P(none) = exp(-hazard). A tiny chance of survival is its own hazard, and may underflow.
-    with np.errstate(over="ignore", divide="ignore"):
-        log_hazard = np.log(-np.log1p(-np.exp(log_survival)))
-        log_hazard = np.where(log_survival < -40, log_survival, log_hazard)
-        return -math.expm1(-np.exp(log_copies + log_hazard).sum())
+    return _evaluate(core.pac.survival_probability, n_hypotheses, n_rounds, error)
 
 
 def as_error_rates(error: Data, n_hypotheses: float) -> FloatArray:
     """One rate a hypothesis, or a single one that they all share."""
-    if np.ndim(error) == 0:
+    if isinstance(error, Real) or getattr(error, "ndim", None) == 0:
         rate = error.item() if isinstance(error, np.ndarray) else error
         return np.array([check_probability(rate, "error")])
     rates = as_vector(error, "error")
@@ -49,11 +45,17 @@ def as_error_rates(error: Data, n_hypotheses: float) -> FloatArray:
     return rates[:1] if (rates == rates[0]).all() else rates
 
 
-def _log_survival(n_hypotheses: float, n_rounds: int, error: Data) -> tuple[float, FloatArray]:
-    """The log of how many hypotheses share each rate, and of each one's chance to survive."""
+def _evaluate(
+    kernel: Callable[[FloatArray, float, float], float],
+    n_hypotheses: float,
+    n_rounds: int,
+    error: Data,
+) -> float:
     log_total = log_count(n_hypotheses)
     n_rounds = check_int(n_rounds, "n_rounds")
+    # The kernel checks the rates as it goes, so a plain vector needs no pass of its own.
+    plain = type(error) is np.ndarray and error.shape == (n_hypotheses,) and error.dtype == float
+    if plain and error.flags.aligned and not math.isnan(answer := kernel(error, 0, n_rounds)):
+        return answer
     rates = as_error_rates(error, n_hypotheses)
-    with np.errstate(divide="ignore"):
-        log_survival = n_rounds * np.log1p(-rates) if n_rounds else np.zeros_like(rates)
-    return log_total if len(rates) == 1 else 0.0, log_survival
+    return kernel(rates, log_total if len(rates) == 1 else 0, n_rounds)
