@@ -20,17 +20,19 @@ constexpr int kBatch = 4096;
 
 template <class T, bool kIsBool = false>
 bool read_as(const char* source, Index stride, int count, Byte* __restrict tosses) {
-  using Flag = std::conditional_t<sizeof(T) == 1, Byte, unsigned>;
-  Flag wrong = 0;
-  const auto read = [&](Index step) {
-    for (int i = 0; i < count; ++i) {
-      T value;
-      std::memcpy(&value, source + i * step, sizeof value);
-      tosses[i] = value != 0;
-      wrong |= (value != 0) & (value != 1);
-    }
-  };
-  stride == sizeof(T) ? read(sizeof(T)) : read(stride);  // a constant stride vectorises
+  T packed[kBatch];
+  if (stride != sizeof(T)) {  // so that the checks below vectorise
+#pragma GCC unroll 8
+    for (int i = 0; i < count; ++i) std::memcpy(packed + i, source + i * stride, sizeof(T));
+    source = reinterpret_cast<const char*>(packed);
+  }
+  std::conditional_t<sizeof(T) == 1, Byte, unsigned> wrong = 0;
+  for (int i = 0; i < count; ++i) {
+    T value;
+    std::memcpy(&value, source + i * sizeof value, sizeof value);
+    tosses[i] = value != 0;
+    wrong |= (value != 0) & (value != 1);
+  }
   return kIsBool || !wrong;
 }
 

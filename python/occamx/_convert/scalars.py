@@ -19,7 +19,7 @@ def check_int(
             raise TypeError(f"{name} must be a whole number, got {value!r}")
         if not isinstance(value, Integral) and not float(value).is_integer():
             raise ValueError(f"{name} must be a whole number, got {value}")
-    number = int(value)  # type: ignore[arg-type]
+    number = int(value)
     if minimum is not None and number < minimum:
         raise ValueError(f"{name} must be at least {minimum}, got {value}")
     if maximum is not None and number > maximum:
