@@ -81,16 +81,17 @@ class Reader {
   std::atomic<bool> all_binary_ = true;
 };
 
-Tiling tile_for_threads(const LaneShape& shape) {
+/// Cutting a lane costs a pass to count its ones, which short jobs do not repay.
+Tiling tile_for_threads(const LaneShape& shape, double nanoseconds) {
   const Index width = std::clamp<Index>(shape.inner, 1, kBatch);
-  const Index cells = std::max<Index>(streaming_tile_cells(shape), 1 << 16);
-  return {shape, std::max<Index>(cells / width, 512), kBatch};
+  const Index cells = nanoseconds < 120'000 ? shape.size() : streaming_tile_cells(shape);
+  return {shape, std::max<Index>(std::max<Index>(cells, 1 << 16) / width, 512), kBatch};
 }
 
 double nanoseconds_to_read(const Tosses& tosses) {
   const Lanes<const char>& bytes = tosses.bytes;
   const Index stride = std::abs(bytes.inner == 1 ? bytes.step_stride : bytes.inner_stride);
-  return bytes.size() * (stride == 1 ? 0.03 : 0.5);
+  return bytes.size() * (stride == 1 ? 0.03 : 0.25);
 }
 
 /// The ones before each segment of each lane, which lets threads start in the middle of a lane.
@@ -184,10 +185,10 @@ void write_across(const Byte* __restrict tosses, int width, Number trials, Numbe
 template <class Number, class Statistic>
 bool sweep(const Tosses& tosses, Statistic statistic, double cost, Number* out, Workers& workers) {
   const LaneShape& shape = tosses.bytes;
-  const Tiling tiling = tile_for_threads(shape);
+  const double nanoseconds = cost * shape.size() + nanoseconds_to_read(tosses);
+  const Tiling tiling = tile_for_threads(shape, nanoseconds);
   Reader reader(tosses);
   const SegmentStarts starts(tosses, tiling, reader, workers);
-  const double nanoseconds = cost * shape.size() + nanoseconds_to_read(tosses);
   workers.for_each(tiling.blocks(), nanoseconds, [&](Index block, int) {
     alignas(32) Number ones[kBatch];
     tiling.visit(block, [&](const Tile& tile) {
@@ -238,7 +239,7 @@ void accumulate(const LaneShape& shape, std::span<const double> earlier, double*
 
 bool all_binary(const Tosses& tosses, Workers& workers) {
   if (tosses.encoding == Encoding::kBool) return true;
-  const Tiling tiling = tile_for_threads(tosses.bytes);
+  const Tiling tiling = tile_for_threads(tosses.bytes, nanoseconds_to_read(tosses));
   Reader reader(tosses);
   workers.for_each(tiling.blocks(), nanoseconds_to_read(tosses), [&](Index block, int) {
     tiling.visit(block, [&](const Tile& tile) { reader.scan(tile, [](Index, int, Byte*) {}); });

@@ -20,6 +20,7 @@ class PandasColumn:
     def __init__(self, series: Any, name: str) -> None:
         self.name, self.native, self._dtype = name, series, series.dtype
         self.is_float = self._dtype.kind == "f"
+        self.is_double = self._dtype.type is np.float64
         self.is_number = self._dtype.kind in "biuf" or self._dtype.type is np.object_
 
     @property
@@ -57,6 +58,7 @@ class PolarsColumn:
     def __init__(self, series: Any, name: str) -> None:
         self.name, self.native, self.cells = name, series, series
         self.is_float = (dtype := series.dtype).is_float()
+        self.is_double = dtype == sys.modules["polars"].Float64
         self.is_number = self.is_float or dtype.is_numeric() or dtype.to_python() is bool
 
     def missing(self) -> BoolArray | None:
@@ -83,6 +85,7 @@ class ArrowColumn:
         self._arrow, kind = sys.modules["pyarrow"], array.type
         types = self._arrow.types
         self.is_float = types.is_floating(kind)
+        self.is_double = types.is_float64(kind)
         tests = (types.is_floating, types.is_integer, types.is_boolean, types.is_decimal)
         self.is_number = any(test(kind) for test in tests)
 
@@ -110,9 +113,13 @@ Column = PandasColumn | PolarsColumn | ArrowColumn
 
 def fill_columns(columns: Sequence[Column], filler: Filler, axis: int) -> Iterator[tuple[int, Any]]:
     """The position and new values of each column that may have changed."""
-    if axis == 0:
+    if axis == 0 and columns:
+        # One large allocation gets huge pages, which makes it much cheaper than many small ones.
+        shape = sum(column.is_double for column in columns), len(columns[0].native)
+        spaces = iter(np.empty(shape))
         for position, column in enumerate(columns):
-            if (filled := fill_column(column, filler)) is not None:
+            filled = fill_column(column, filler, next(spaces) if column.is_double else None)
+            if filled is not None:
                 yield position, filled
     elif columns:
         values = np.array([_numbers(column) for column in columns], dtype=np.float64)
@@ -121,14 +128,14 @@ def fill_columns(columns: Sequence[Column], filler: Filler, axis: int) -> Iterat
             yield j, columns[j].with_values(filled[j], complete=filler.complete)
 
 
-def fill_column(column: Column, filler: Filler) -> Any:
+def fill_column(column: Column, filler: Filler, space: NDArray[Any] | None = None) -> Any:
     """The column's new values, or None if it has no gaps."""
     if not column.is_float:
         if (missing := column.missing()) is None:
             return None
         if filler.k == 1:
             return column.take(filler.donors(missing, column.name))
-    filled = filler.fill(_numbers(column), 0, column.name)
+    filled = filler.fill(_numbers(column), 0, column.name, space=space)
     return column.with_values(filled, complete=filler.complete)
 
 

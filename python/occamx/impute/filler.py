@@ -63,15 +63,23 @@ class Filler:
         return np.where(np.isnan(donors), rows, donors).astype(np.int64)
 
     def fill(
-        self, values: NDArray[Any], axis: int, name: str, labels: Sequence[Any] | None = None
+        self,
+        values: NDArray[Any],
+        axis: int,
+        name: str,
+        labels: Sequence[Any] | None = None,
+        space: NDArray[Any] | None = None,
     ) -> NDArray[Any]:
-        """A filled copy of a float32 or float64 array. `labels` name a matrix's lanes."""
+        """A filled copy of a float32 or float64 array.
+
+        `labels` name a matrix's lanes. `space` is a vector that the result may be written to.
+        """
         self._check_length(values.shape[axis])
         if is_column_major(values):
             return self.fill(values.T, values.ndim - 1 - axis, name, labels).T
         if self._order is not None:
             values = values.take(self._order, axis)
-        filled = np.empty(values.shape, values.dtype)
+        filled = np.empty(values.shape, values.dtype) if space is None else space
         empty_lane, undefined_mean = core.ring.fill(
             as_lanes(values, axis),
             filled,
