@@ -164,10 +164,11 @@ def test_a_spent_budget_gives_the_bound_reached():
     assert np.abs(found.inclusion - ox.select_subsets(X, y).inclusion).max() <= found.error < 0.5
 
 
-def test_a_search_that_can_prove_nothing_is_refused():
-    X, y = oracle.simulate(10, 100, 76, signal=0.1)
+@pytest.mark.parametrize(("rows", "columns"), [(100, 76), (60, 100)])
+def test_a_search_that_can_prove_nothing_is_refused(rows, columns):
+    X, y = oracle.simulate(10, rows, columns, signal=0.1)
     with pytest.raises(ValueError, match="method='sample'"):
-        ox.select_subsets(X, y, method="exact", budget=20)
+        ox.select_subsets(X, y, method="exact", tol=1e-3)
 
 
 def test_substitutes_match_the_joint_posterior():

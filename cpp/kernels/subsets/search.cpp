@@ -21,7 +21,10 @@ constexpr double kMostTasks = 256;
 constexpr double kSmallWork = 2e5;      // passes below this show no trend worth following
 constexpr double kGrowth = 6;           // of the work, from one pass to the next
 constexpr double kFinalGrowth = 16;     // at most, for a pass that aims at the tolerance
-constexpr double kShareToJudge = 0.04;  // of the budget; once it is spent, forecasts are believed
+constexpr double kShareToJudge = 0.04;  // of the reach; once it is spent, forecasts are believed
+constexpr double kLeastTrial = 1.4e9, kLeastReach = 2e10;
+constexpr double kLeastTelling = 4e7;  // the work of a pass from which success can be forecast
+constexpr double kDistant = 20;        // times the last pass
 constexpr double kUsefulBound = 0.5;
 constexpr double kAim = 0.9;           // the share of the tolerance, or of the budget left
 constexpr double kWorkExponent = 0.4;  // the work of a branch, as a power of its bound
@@ -170,8 +173,7 @@ class Search {
   std::optional<Outcome> outcome_;
 };
 
-/// How the work and the bound answer to lowering the log threshold, from two passes. Both slopes
-/// improve as the threshold falls, so the forecasts are on the safe side.
+/// How the work and the bound answer to lowering the log threshold, from two passes.
 class Trend {
  public:
   Trend(const Step& before, const Step& last)
@@ -181,6 +183,7 @@ class Trend {
         excess_slope_(std::max((before.log_skipped - last.log_skipped) / span_, 0.05)) {}
 
   double span() const { return span_; }
+  double growth() const { return std::exp(work_slope_ * span_); }
   double work_after(double drop) const { return (last_.work + 1) * std::exp(work_slope_ * drop); }
   double drop_for_work(double work) const {
     return std::log(work / (last_.work + 1)) / work_slope_;
@@ -218,25 +221,35 @@ class Deepening {
   }
 
  private:
-  /// Only a small part of a large budget may go by before some useful bound is proved.
-  double budget() const {
+  /// A refusal should come at once, so a search gets past a short trial only on a forecast of
+  /// success. After that it has the whole budget.
+  bool is_on_trial() const {
     const std::optional<Outcome>& outcome = search_.outcome();
-    if (outcome && outcome->skipped <= kUsefulBound) return settings_.budget;
-    return std::min(settings_.budget, std::max(settings_.budget / 20, 2e10));
+    const bool is_useful = outcome && outcome->skipped <= kUsefulBound;
+    return !is_useful && search_.spent() < trial_ + 1 && full_work_ >= kAim * settings_.budget;
   }
 
-  double left() const { return budget() - search_.spent(); }
+  bool is_doubted() const { return is_on_trial() && !is_promising_; }
+  double left() const { return (is_doubted() ? trial_ : settings_.budget) - search_.spent(); }
 
   bool plan(const Trend& trend) {
     const double to_goal = std::max(trend.drop_for_excess(kAim * settings_.tolerance), 0.1);
-    const double to_budget = trend.drop_for_work(kAim * left());
+    const double forecast =
+        trend.work_after(settings_.all_or_nothing ? to_goal : trend.drop_for_excess(1));
+    // A distant goal whose forecast grows almost as fast as the passes do is never reached.
+    const double rise = forecast / std::exchange(forecast_, forecast);
+    const bool recedes = forecast > kDistant * last_.work && rise > std::pow(trend.growth(), 0.7);
+    is_promising_ = forecast <= reach_ && last_.work >= kLeastTelling && !recedes;
+    // The pass that decides a trial must not run over, and tells nothing new unless it is larger.
+    if (is_doubted() && left() < 3 * last_.work) return false;
+    const double to_budget = trend.drop_for_work((is_doubted() ? 0.5 : kAim) * left());
     if (full_work_ < kAim * left()) {
       if (trend.work_after(to_goal) > full_work_ / 2 && search_.spent() > full_work_ / 30) {
         drop_ = kInfinity;
         expected_ = full_work_;
         return true;
       }
-    } else if (!(to_budget > 0.1) || is_out_of_reach(trend, to_goal)) {
+    } else if (!(to_budget > 0.1) || is_out_of_reach(forecast)) {
       return false;
     }
     drop_ = std::min(to_goal, to_budget);
@@ -250,17 +263,21 @@ class Deepening {
     return true;
   }
 
-  /// Early forecasts run high, so they must exceed the budget by far to end the search.
-  bool is_out_of_reach(const Trend& trend, double to_goal) const {
-    const double share = search_.spent() / budget();
-    const double drop = settings_.all_or_nothing ? to_goal : trend.drop_for_excess(1);
-    const double slack = std::max(kShareToJudge / share, 1.0);
-    return share > 1e-3 && trend.work_after(drop) > kAim * left() * slack;
+  /// Early forecasts can run high, so they must exceed the budget by far to end the search.
+  bool is_out_of_reach(double forecast) const {
+    const double budget = is_on_trial() ? reach_ : settings_.budget;
+    const double share = search_.spent() / reach_, slack = std::max(kShareToJudge / share, 1.0);
+    return share > 1e-3 && forecast > kAim * (budget - search_.spent()) * slack;
   }
 
   Search& search_;
   const SearchSettings& settings_;
   double full_work_;
+  /// The most work that a forecast on trial may ask for: one can also be several times too low.
+  double reach_ = std::min(settings_.budget, std::max(settings_.budget / 20, kLeastReach));
+  double trial_ = std::min(settings_.budget, std::max(kShareToJudge* reach_, kLeastTrial));
+  double forecast_ = kInfinity;
+  bool is_promising_ = false;
   Step last_{};
   double drop_ = 4, expected_ = 0;  // for the next pass
 };
