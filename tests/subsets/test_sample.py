@@ -60,6 +60,19 @@ def test_two_sums_that_stand_in_for_each_other(side):
     assert_allclose(found.inclusion, exact.inclusion, atol=0.006)
 
 
+def test_a_valley_between_small_and_large_models_keeps_its_depth():
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(14, 22))
+    y = X[:, 0] + rng.normal(size=14)
+    exact = ox.select_subsets(X, y, method="exact", tol=0)
+    sizes = exact.size_distribution
+    assert 8 * sizes[5] < min(sizes[0], sizes[-1])
+    found = ox.select_subsets(X, y, method="sample")
+    assert_allclose(found.size_distribution, sizes, rtol=0.15)
+    assert np.abs((found.inclusion - exact.inclusion) / found.inclusion_error).max() < 4
+    assert_allclose((found.coef - exact.coef) / exact.coef_sd, 0, atol=0.05)
+
+
 def test_a_wide_table_that_does_not_converge_gets_advice():
     X, y = oracle.simulate(4, 20, 60, signal=0.1)
     with pytest.warns(ox.OccamWarning, match="model_prior=5/60"):

@@ -35,6 +35,19 @@ Series batch_means(std::span<const Batch* const> batches, double TermTally::* fi
   return series;
 }
 
+/// The weighted mean is a ratio. These values have that mean, and scatter as its linear part does.
+Series weighted_means(std::span<const Batch* const> batches, double TermTally::* field) {
+  Series series = batch_means(batches, field);
+  const Series weights = batch_means(batches, &TermTally::weight);
+  for (std::size_t term = 0; term < series.size(); ++term) {
+    const double usual = mean(weights[term]), ratio = mean(series[term]) / usual;
+    for (std::size_t b = 0; b < batches.size(); ++b) {
+      series[term][b] = ratio + (series[term][b] - ratio * weights[term][b]) / usual;
+    }
+  }
+  return series;
+}
+
 /// The product of `series` with the covariance of the indicators, which is never formed.
 Series times_covariance(std::span<const Batch* const> batches, const Series& series,
                         Workers& workers) {
@@ -49,8 +62,8 @@ Series times_covariance(std::span<const Batch* const> batches, const Series& ser
     const std::size_t spacing = std::max<std::size_t>(batch->draws.size() / kDrawsForCovariance, 1);
     for (std::size_t i = 0; i < batch->draws.size(); i += spacing, ++draws) {
       std::ranges::fill(own, 0);
-      for (const int term : batch->draws[i]) add(series[term], own);
-      for (const int term : batch->draws[i]) add(own, product[term]), ++counts[term];
+      for (const int term : batch->draws[i].terms) add(series[term], own);
+      for (const int term : batch->draws[i].terms) add(own, product[term]), ++counts[term];
       add(own, total);
     }
     workers.checkpoint();
@@ -75,7 +88,7 @@ Series control_variates(std::span<const Batch* const> batches, const Series& con
     for (double& value : drift[term]) value *= 2 / rate;
   }
   Series controls = times_covariance(batches, drift, workers);
-  const Series inside = batch_means(batches, &TermTally::inside);
+  const Series inside = weighted_means(batches, &TermTally::inside);
   for (std::size_t term = 0; term < controls.size(); ++term) {
     for (std::size_t b = 0; b < batches.size(); ++b) {
       controls[term][b] += inside[term][b] - conditional[term][b];
@@ -103,8 +116,8 @@ Batch join(Batch first, Batch second, Index most_draws) {
   for (std::size_t term = 0; term < first.tallies.size(); ++term) {
     TermTally& tally = first.tallies[term];
     const TermTally& more = second.tallies[term];
-    tally = {tally.conditional + more.conditional, tally.drift + more.drift,
-             tally.turnover + more.turnover, tally.inside + more.inside};
+    tally = {tally.weight + more.weight, tally.conditional + more.conditional,
+             tally.drift + more.drift, tally.turnover + more.turnover, tally.inside + more.inside};
   }
   std::ranges::move(second.draws, std::back_inserter(first.draws));
   if (std::ssize(first.draws) > most_draws) {
@@ -119,7 +132,7 @@ Inclusion estimate_inclusion(const Batches& batches, Workers& workers) {
   for (const std::vector<Batch>& run : batches) {
     for (const Batch& batch : after_burn_in(run)) used.push_back(&batch);
   }
-  Series estimates = batch_means(used, &TermTally::conditional);
+  Series estimates = weighted_means(used, &TermTally::conditional);
   const Series controls = control_variates(used, estimates, workers);
   // Scatter says nothing of models that no chain met; the rule of three allows for them.
   const double unseen = 3.0 / (used.size() * used[0]->sweeps);

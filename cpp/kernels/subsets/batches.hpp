@@ -10,11 +10,16 @@ namespace occamx::subsets {
 
 inline constexpr int kChains = 8;
 
+struct Draw {
+  std::vector<int> terms;
+  double weight;
+};
+
 struct Batch {
   Index sweeps;
   std::vector<TermTally> tallies;
   /// Evenly spaced models.
-  std::vector<std::vector<int>> draws;
+  std::vector<Draw> draws;
 };
 
 /// For each chain, equally many batches of equal length.

@@ -36,6 +36,9 @@ Chain::Chain(const Family& family, const Space& space, Random random, Workers& w
       random_(random),
       inside_(space.terms()),
       places_(space.terms()),
+      flows_(space.max_terms() + 2),
+      boosts_(flows_.size(), 1),
+      discounts_(boosts_),
       size_(space.kept()),
       has_heredity_(space.has_heredity()),
       log_bayes_factor_(cursor_->peek({})) {
@@ -46,6 +49,12 @@ std::vector<int> Chain::model() const {
   std::vector<int> sorted = model_;
   std::ranges::sort(sorted);
   return sorted;
+}
+
+void Chain::boost(std::vector<double> boosts) {
+  boosts_ = std::move(boosts);
+  for (std::size_t count = 0; count < boosts_.size(); ++count)
+    discounts_[count] = 1 / boosts_[count];
 }
 
 bool Chain::breaks_heredity(std::span<const int> flips) {
@@ -101,7 +110,11 @@ void Chain::accept(std::span<const int> flips) {
 }
 
 void Chain::propose(std::span<const int> flips) {
-  if (random_.uniform() < std::exp(std::min(log_ratio(flips), 0.0))) accept(flips);
+  const double draw = random_.uniform(), odds = std::exp(std::min(log_ratio(flips), 100.0));
+  if (odds == 0) return;
+  Index count = std::ssize(model_);
+  for (const int term : flips) count += 1 - 2 * inside_[term];
+  if (draw < odds * boosts_[count] * discount()) accept(flips);
 }
 
 void Chain::scatter(int count) {
@@ -131,14 +144,22 @@ void Chain::climb() {
   const auto& [terms, links] = schedule.round(sweeps_++);
   for (const int term : terms) {
     const double odds = std::exp(std::min(log_ratio({&term, 1}), 100.0));
+    const Index count = std::ssize(model_);
+    const double boosted = odds * (boosts_[count + 1 - 2 * inside_[term]] * discounts_[count]);
     // Metropolis mixes faster than Gibbs, but would flip an indifferent term in strict alternation.
-    const double change = odds / (0.55 * (odds + 1) + 0.45 * std::abs(odds - 1));
+    const double change = boosted / (0.55 * (boosted + 1) + 0.45 * std::abs(boosted - 1));
     const double inside = inside_[term], direction = 1 - 2 * inside;
+    const double period = schedule.period(term), weight = period * discounts_[count];
+    Flow& flow = flows_[count];
+    flow.updates += period;
+    flow.up += period * (1 - inside) * std::min(odds, 1.0);
+    flow.down += period * inside * std::min(odds, 1.0);
     TermTally& tally = tallies[term];
-    tally.conditional += schedule.period(term) * (inside + direction * odds / (1 + odds));
+    tally.weight += weight;
+    tally.conditional += weight * (inside + direction * odds / (1 + odds));
     tally.drift += direction * change;
     tally.turnover += change;
-    tally.inside += schedule.period(term) * inside;
+    tally.inside += weight * inside;
     if (random_.uniform() < change) accept({&term, 1});
   }
   // A swap is its own reverse, and so is entering or leaving together, which is tried less often.

@@ -8,12 +8,15 @@
 #include "kernels/random.hpp"
 #include "kernels/subsets/family.hpp"
 #include "kernels/subsets/links.hpp"
+#include "kernels/subsets/valleys.hpp"
 
 namespace occamx::subsets {
 
-/// What a stretch of sweeps saw of one term, summed. The first and the last count each update as
-/// many times as the term's period.
+/// What a stretch of sweeps saw of one term, summed.
 struct TermTally {
+  /// Each update counts as the term's period over the boost, here and in `conditional` and
+  /// `inside`.
+  double weight = 0;
   /// Its probability given the other terms.
   double conditional = 0;
   /// The expected change in its indicator at its own updates, which has mean zero.
@@ -57,12 +60,18 @@ class alignas(128) Chain {
   void climb();
   /// Offers a change to each term that is due, then tries swaps.
   void sweep(const Schedule& schedule, std::span<TermTally> tallies);
+  /// From now on, samples as if each model's weight were times the entry for its number of terms.
+  void boost(std::vector<double> boosts);
   /// The log of the factor by which these changes would multiply the weight.
   double log_ratio(std::span<const int> flips);
 
   /// In rising order.
   std::vector<int> model() const;
   double log_weight() const { return log_bayes_factor_ + space_.log_prior(model()); }
+  /// What the current model counts for, which undoes its boost.
+  double discount() const { return discounts_[model_.size()]; }
+  /// By number of terms, and one beyond the most.
+  std::span<const Flow> flows() const { return flows_; }
   double work() const { return cursor_->work; }
 
  private:
@@ -77,6 +86,8 @@ class alignas(128) Chain {
   Random random_;
   std::vector<int> inside_;
   std::vector<int> model_, places_;  // in no order, and where in it each term is
+  std::vector<Flow> flows_;
+  std::vector<double> boosts_, discounts_;
   Index sweeps_ = 0;
   int size_;
   bool has_heredity_;

@@ -72,7 +72,7 @@ class Sampler {
     double checked = chain.work();
     for (Index sweep = 1; sweep <= length_; ++sweep) {
       chain.sweep(schedule_, batch.tallies);
-      if (sweep % spacing == 0) batch.draws.push_back(chain.model());
+      if (sweep % spacing == 0) batch.draws.push_back({chain.model(), chain.discount()});
       if (chain.work() > checked + kWorkPerCheckpoint) {
         checked = chain.work();
         workers_.checkpoint();
@@ -89,7 +89,22 @@ class Sampler {
       run.resize(kLeastBatches);
     }
     length_ *= 2;
-    if (length_ >= kFirstAdaptedLength) schedule_ = adapt();
+    if (length_ < kFirstAdaptedLength) return;
+    schedule_ = adapt();
+    fill_valleys();
+  }
+
+  void fill_valleys() {
+    std::vector<Flow> flows(chains_[0].flows().size());
+    for (const Chain& chain : chains_) {
+      for (std::size_t count = 0; count < flows.size(); ++count) {
+        const auto& [updates, up, down] = chain.flows()[count];
+        Flow& total = flows[count];
+        total = {total.updates + updates, total.up + up, total.down + down};
+      }
+    }
+    const std::vector<double> boosts = valley_boosts(flows);
+    for (Chain& chain : chains_) chain.boost(boosts);
   }
 
   /// Adapts only when the run has doubled, which leaves the chains' limit as it is. A period
@@ -100,14 +115,15 @@ class Sampler {
     const double sweeps = length_ * kChains * kLeastBatches;
     const double longest = std::min<double>(length_ / 2, Schedule::kCycle);
     for (int term = 0; term < space_.terms(); ++term) {
-      double chance = 0, turnover = 0;
+      double weight = 0, inside = 0, turnover = 0;
       for (const std::vector<Batch>& run : batches_) {
         for (const Batch& batch : run) {
-          chance += batch.tallies[term].conditional / sweeps;
+          weight += batch.tallies[term].weight;
+          inside += batch.tallies[term].conditional;
           turnover += batch.tallies[term].turnover / sweeps;
         }
       }
-      const double variance = std::max(chance * (1 - chance), 1e-9);
+      const double chance = inside / weight, variance = std::max(chance * (1 - chance), 1e-9);
       sticky[term] = turnover * schedule_.period(term) < kSticky * variance;
       const double period = kVarianceForEverySweep / variance;
       periods[term] = std::bit_floor(static_cast<unsigned>(std::clamp(period, 1.0, longest)));
@@ -137,7 +153,7 @@ Census count_draws(const Batches& batches) {
   std::map<std::vector<int>, Sightings> seen;
   for (int chain = 0; chain < kChains; ++chain) {
     for (const Batch& batch : after_burn_in(batches[chain])) {
-      for (const std::vector<int>& draw : batch.draws) ++seen[draw].by_half[chain % 2];
+      for (const Draw& draw : batch.draws) seen[draw.terms].by_half[chain % 2] += draw.weight;
     }
   }
   return {seen.begin(), seen.end()};
