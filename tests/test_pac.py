@@ -237,6 +237,7 @@ def test_threads_do_not_change_a_bit(options):
         (lambda: pac.sample_size(4, bits=2, epsilon=0.1, delta=0.1), "exactly one"),
         (lambda: pac.sample_size(0, epsilon=0.1, delta=0.1), "n_hypotheses"),
         (lambda: pac.sample_size(4, epsilon=0, delta=0.1), "epsilon"),
+        (lambda: pac.sample_size(bits=1e300, epsilon=1e-9, delta=0.1), "over 1e308"),
         (lambda: pac.SequentialOccam(0.1, 1), "delta"),
         (lambda: pac.error_bound(5, 1, delta=0.1, mistakes=6), "mistakes"),
         (lambda: pac.expected_survivors(3, 2, [0.1, 0.2]), "2 rates"),

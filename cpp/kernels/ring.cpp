@@ -94,7 +94,9 @@ class WindowFiller {
 
   /// Fills [begin, end), which holds whole gaps and has no observed cell from `observed_end` on.
   void fill(const Lane<T>& lane, Index begin, Index observed_end, Index end) {
-    for (Index i = begin; i < end; ++i) lane.out(i) = lane[i];
+    in_pieces(begin, end, [&](Index from, Index to) {
+      for (Index i = from; i < to; ++i) lane.out(i) = lane[i];
+    });
     std::visit(
         [&]<class Times>(const Times& times) {
           if constexpr (std::is_same_v<Times, std::monostate>) {
@@ -107,6 +109,21 @@ class WindowFiller {
   }
 
  private:
+  /// A huge k or gap makes a huge range, which has to look for Ctrl-C as it goes.
+  static constexpr Index kPiece = 1 << 16;
+
+  template <class Visit>
+  void in_pieces(Index begin, Index end, Visit visit) {
+    for (; begin < end; begin += kPiece) {
+      visit(begin, std::min(begin + kPiece, end));
+      if (begin + kPiece < end) workers_.checkpoint();
+    }
+  }
+
+  void count_step() {
+    if (++steps_ % kPiece == 0) workers_.checkpoint();
+  }
+
   /// Lists up to k donors from `start` in one direction, and any more that share the last one's
   /// time. On a ring, positions run past the ends, for at most one lap.
   template <class Times>
@@ -116,6 +133,7 @@ class WindowFiller {
     Index found = 0;
     for (Index i = start; i != start + direction * reach; i += direction) {
       if (found >= options_.k && (direction > 0 || times[i] != times[positions_.back()])) break;
+      count_step();
       const Index cell = i < 0 ? i + n : i >= n ? i - n : i;
       if (lane.missing(cell)) continue;
       positions_.push_back(i);
@@ -143,10 +161,14 @@ class WindowFiller {
                  const Times& times) {
     positions_.clear();
     values_.clear();
+    // Growing by steps would copy a huge list, and not see Ctrl-C meanwhile.
+    const Index most = observed_end - begin + 2 * std::min(options_.k, lane.length);
+    positions_.reserve(most);
+    values_.reserve(most);
     const Index before = gather(lane, begin - 1, -1, times);
     std::ranges::reverse(positions_);
     std::ranges::reverse(values_);
-    gather_inside(lane, begin, observed_end);
+    in_pieces(begin, observed_end, [&](Index from, Index to) { gather_inside(lane, from, to); });
     gather(lane, end, 1, times);
     const Index donors = std::ssize(positions_);
     const Index k = std::min(options_.k, options_.ends_join ? before : donors);
@@ -169,7 +191,7 @@ class WindowFiller {
         const double mean = splits_a_tie ? mean_of_earliest(window, k, times) : mean_.at(window);
         shortfall.undefined_mean |= std::isnan(mean);
         lane.out(i) = static_cast<T>(mean);
-        if (++filled_ % (1 << 16) == 0) workers_.checkpoint();  // a huge k makes huge tiles
+        count_step();
       }
       left = right;
     }
@@ -190,7 +212,7 @@ class WindowFiller {
   std::vector<Index> positions_;
   std::vector<double> values_;
   SlidingMean mean_;
-  std::uint64_t filled_ = 0;
+  std::uint64_t steps_ = 0;
 };
 
 constexpr int kChunk = 128;

@@ -23,7 +23,7 @@ def sample_size(
     3289
     """
     epsilon, delta = _check_goal(epsilon, delta)
-    return math.ceil((_log_class_size(n_hypotheses, bits) - math.log(delta)) / epsilon)
+    return _examples(_log_class_size(n_hypotheses, bits) - math.log(delta), epsilon)
 
 
 def error_bound(
@@ -102,7 +102,7 @@ class SequentialOccam:
         """The fewest examples at which a hypothesis of this size is accepted."""
         size = max(1, math.ceil(check_number(bits, "bits", minimum=0)))
         log_risk = math.log(self.delta) - math.log(2 * size**2)
-        return math.ceil((size * _LN2 - log_risk) / self.epsilon)
+        return _examples(size * _LN2 - log_risk, self.epsilon)
 
     def accepts(self, bits: float, n_examples: int) -> bool:
         """Whether to trust a hypothesis of `bits` that fits all of the `n_examples` so far."""
@@ -114,6 +114,12 @@ def log_count(n_hypotheses: float) -> float:
     if isinstance(n_hypotheses, int | Integral):
         return math.log(check_int(n_hypotheses, "n_hypotheses", minimum=1, maximum=None))
     return math.log(check_number(n_hypotheses, "n_hypotheses", minimum=1))
+
+
+def _examples(nats: float, epsilon: float) -> int:
+    if math.isinf(examples := nats / epsilon):
+        raise ValueError(f"at epsilon={epsilon:g}, so many bits would need over 1e308 examples")
+    return math.ceil(examples)
 
 
 def _log_class_size(n_hypotheses: float | None, bits: float | None) -> float:
