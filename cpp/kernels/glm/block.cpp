@@ -11,39 +11,76 @@ namespace {
 
 using simd::Doubles;
 
-/// Columns on each side of a tile of the Gram matrix: nine sums, with their operands, fill the
-/// registers.
-constexpr int kTile = 3;
+/// Columns on each side of a tile of the Gram matrix: its sums, with their operands, fill 16
+/// registers, or the 32 of AVX-512.
+constexpr int kTile = 3, kWideTile = 5;
 /// Independent sums, which hide the latency of an addition.
 constexpr int kChains = 4;
 constexpr Index kLineValues = 8;
+/// Products with columns in their own units could overflow beyond this.
+constexpr double kLargestPlainScale = 1e50;
 /// Smaller data stays in cache between passes.
 constexpr Index kCachedValues = 1 << 17;
 
 /// Adds a tile's first `height` rows to `out`. One on the diagonal has only its lower triangle,
 /// and fills `weighted` for the tiles to its left.
-template <bool kDiagonal>
-void add_tile(const Strip* columns, const double* curvature, Strip* weighted, Index rows,
-              Index height, double* out, Index stride) {
-  Doubles sums[kTile][kTile] = {};
-  for (Index i = 0; i < rows; i += kLanes) {
-    Doubles z[kTile];
-    for (int b = 0; b < kTile; ++b) z[b] = simd::load(columns[b].values + i);
-    for (int a = 0; a < kTile; ++a) {
-      const Doubles left =
-          kDiagonal ? z[a] * simd::load(curvature + i) : simd::load(weighted[a].values + i);
-      if (kDiagonal) simd::store(weighted[a].values + i, left);
-      for (int b = 0; b < (kDiagonal ? a + 1 : kTile); ++b) sums[a][b] += left * z[b];
+template <class Vector, int kSide, bool kDiagonal>
+[[gnu::always_inline]] inline void add_tile(const Strip* columns, const Strip& curvature,
+                                            Strip* weighted, Index rows, Index height, double* out,
+                                            Index stride) {
+  constexpr int kStep = sizeof(Vector) / sizeof(double);
+  Vector sums[kSide][kSide] = {};
+  for (Index i = 0; i < rows; i += kStep) {
+    Vector z[kSide];
+    for (int b = 0; b < kSide; ++b) z[b] = *reinterpret_cast<const Vector*>(columns[b].values + i);
+    for (int a = 0; a < kSide; ++a) {
+      Vector& left = *reinterpret_cast<Vector*>(weighted[a].values + i);
+      if (kDiagonal) left = z[a] * *reinterpret_cast<const Vector*>(curvature.values + i);
+      for (int b = 0; b < (kDiagonal ? a + 1 : kSide); ++b) sums[a][b] += left * z[b];
     }
   }
-#pragma GCC unroll 3
-  for (int a = 0; a < kTile; ++a) {
+#pragma GCC unroll 5
+  for (int a = 0; a < kSide; ++a) {
     if (a >= height) return;
-    for (int b = 0; b < (kDiagonal ? a + 1 : kTile); ++b) {
-      out[a * stride + b] += simd::sum(sums[a][b]);
+#pragma GCC unroll 5
+    for (int b = 0; b < (kDiagonal ? a + 1 : kSide); ++b) {
+      const Vector& sum = sums[a][b];
+      if constexpr (kStep == kLanes) {
+        out[a * stride + b] += simd::sum(sum);
+      } else {
+        const Doubles half = __builtin_shufflevector(sum, sum, 0, 1, 2, 3) +
+                             __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
+        out[a * stride + b] += (half[0] + half[2]) + (half[1] + half[3]);
+      }
     }
   }
 }
+
+template <class Vector, int kSide>
+[[gnu::always_inline]] inline void add_tiles(Block& block, const Strip* columns,
+                                             const Strip& curvature, double* out, Index stride) {
+  const Index rows = block.rows(), width = block.width();
+  Strip weighted[kSide];
+  for (Index a = 0; a < width; a += kSide) {
+    double* row = out + a * stride;
+    add_tile<Vector, kSide, true>(columns + a, curvature, weighted, rows, width - a, row + a,
+                                  stride);
+    for (Index b = 0; b < a; b += kSide) {
+      block.prefetch(20);
+      add_tile<Vector, kSide, false>(columns + b, curvature, weighted, rows, width - a, row + b,
+                                     stride);
+    }
+  }
+}
+
+#ifdef __AVX2__
+/// The only loop that is bound by arithmetic alone, so that wider vectors nearly halve its time.
+[[gnu::target("avx512f")]] void add_wide_tiles(Block& block, const Strip* columns,
+                                               const Strip& curvature, double* out, Index stride) {
+  using Wide [[gnu::vector_size(64)]] = double;
+  add_tiles<Wide, kWideTile>(block, columns, curvature, out, stride);
+}
+#endif
 
 void copy_column(const double* source, Index stride, Index count, double centre, double factor,
                  double* target) {
@@ -92,19 +129,35 @@ void copy_rows(const double* source, Index stride, Index rows, Index columns, co
 
 }  // namespace
 
-void Block::load_columns(const Problem& problem, std::span<const Index> columns, Index first,
-                         Index count) {
-  const Matrix<const double> x = problem.data().x;
+void Block::select(const Problem& problem, std::span<const Index> columns, bool copy) {
+  problem_ = &problem;
+  selected_ = columns;
   const Index slopes = std::ssize(columns);
-  centres_.resize(slopes);
-  factors_.resize(slopes);
-  bool side_by_side = x.col_stride == 1;
+  width_ = problem.width(slopes);
+  for (auto* values : {&centres_, &factors_, &scratch_}) values->resize(slopes);
+  bool plain = true;
+  adjacent_ = slopes > 0;
   for (Index j = 0; j < slopes; ++j) {
     const ColumnUnits& units = problem.units()[columns[j]];
     centres_[j] = units.centre;
     factors_[j] = units.reach > 0 ? 1 / units.scale : 0;
-    side_by_side &= columns[j] == columns[0] + j;
+    adjacent_ &= columns[j] == columns[0] + j;
+    plain &= units.scale < kLargestPlainScale && units.scale > 1 / kLargestPlainScale;
   }
+  source_ = {problem.data().x, centres_.data()};
+  source_.x.cols = slopes;
+  in_place_ = !copy && adjacent_ && plain && source_.is_vectorised();
+  // The last tile may read strips past the width; what it makes of them is never stored.
+  const Index strips = in_place_ ? 0 : width_ + kWideTile;
+  if (std::ssize(columns_) < strips) columns_.resize(strips);
+  offsets_.resize(problem.data().offset.cols);
+}
+
+void Block::copy_columns(Index first, Index count) {
+  const Matrix<const double> x = problem_->data().x;
+  const std::span<const Index> columns = selected_;
+  const Index slopes = std::ssize(columns);
+  const bool side_by_side = adjacent_ && x.col_stride == 1, intercept = problem_->data().intercept;
   ahead_.clear();
   prefetched_ = 0;
   if (x.rows * slopes > kCachedValues && first + 2 * kBlockRows <= x.rows) {
@@ -115,7 +168,11 @@ void Block::load_columns(const Problem& problem, std::span<const Index> columns,
     }
   }
 
-  Strip* targets = columns_.data() + problem.data().intercept;
+  if (intercept) std::fill_n(columns_[0].values, count, 1.0);
+  for (Index j = 0; j < width_ && count < rows_; ++j) {
+    std::fill(columns_[j] + count, columns_[j] + rows_, 0);
+  }
+  Strip* targets = columns_.data() + intercept;
   if (side_by_side && std::min(count, slopes) >= kLanes) {
     return copy_rows(&x(first, columns[0]), x.row_stride, count, slopes, centres_.data(),
                      factors_.data(), targets);
@@ -125,18 +182,18 @@ void Block::load_columns(const Problem& problem, std::span<const Index> columns,
   }
 }
 
-void Block::load(const Problem& problem, std::span<const Index> columns, Index first) {
-  const Data& data = problem.data();
+void Block::load(Index first) {
+  const Data& data = problem_->data();
   const Index count = std::min(kBlockRows, data.x.rows - first);
   rows_ = ceil_div(count, kRowPadding) * kRowPadding;
-  width_ = problem.width(std::ssize(columns));
   unit_weights_ = data.weights.empty() && count == rows_;
-  // The last tile may read strips past the width; what it makes of them is never stored.
-  if (std::ssize(columns_) < width_ + kTile) columns_.resize(width_ + kTile);
-  offsets_.resize(data.offset.cols);
-
-  load_columns(problem, columns, first, count);
-  if (data.intercept) std::fill_n(columns_[0].values, count, 1.0);
+  if (in_place_) {
+    source_.x.data = &data.x(first, selected_[0]);
+    source_.x.rows = count;
+    source_.ahead = (data.x.row_stride == 1 ? kBlockRows : 32) * data.x.row_stride;
+  } else {
+    copy_columns(first, count);
+  }
   std::copy_n(&data.y[first], count, y_.values);
   if (data.weights.empty()) {
     std::fill_n(weights_.values, count, 1.0);
@@ -149,7 +206,6 @@ void Block::load(const Problem& problem, std::span<const Index> columns, Index f
 
   if (count == rows_) return;
   const auto pad = [&](Strip& strip) { std::fill(strip.values + count, strip.values + rows_, 0); };
-  std::for_each_n(columns_.begin(), width_, pad);
   std::ranges::for_each(offsets_, pad);
   pad(y_);
   pad(weights_);
@@ -165,6 +221,14 @@ void Block::prefetch(Index lines) {
 }
 
 void Block::predict(const double* coefficients, Index k, double* eta) {
+  if (in_place_) {
+    const bool intercept = problem_->data().intercept;
+    std::fill_n(eta, rows_, intercept ? *coefficients++ : 0);
+    if (!offsets_.empty()) add_scaled(eta, 1, offsets_[k], rows_);
+    std::fill(eta + source_.x.rows, eta + rows_, 0);
+    for (Index j = 0; j < source_.x.cols; ++j) scratch_[j] = coefficients[j] * factors_[j];
+    return source_.add_times(scratch_.data(), eta);
+  }
   constexpr int kVectors = 8;
   static_assert(kRowPadding % (kVectors * kLanes) == 0);
   for (Index i = 0; i < rows_; i += kVectors * kLanes) {
@@ -183,22 +247,26 @@ void Block::predict(const double* coefficients, Index k, double* eta) {
 }
 
 void Block::add_products(const double* values, double* out) {
+  if (in_place_) {
+    if (problem_->data().intercept) *out++ += sum(values);
+    std::ranges::fill(scratch_, 0.0);
+    source_.add_transposed_times(values, scratch_.data());
+    for (Index j = 0; j < source_.x.cols; ++j) out[j] += scratch_[j] * factors_[j];
+    return;
+  }
   for (Index j = 0; j < width_; ++j) {
     prefetch(6);
     out[j] += dot(column(j), values, rows_);
   }
 }
 
-void Block::add_gram(const double* curvature, double* out, Index stride) {
-  Strip weighted[kTile];
-  for (Index a = 0; a < width_; a += kTile) {
-    double* row = out + a * stride;
-    add_tile<true>(&columns_[a], curvature, weighted, rows_, width_ - a, row + a, stride);
-    for (Index b = 0; b < a; b += kTile) {
-      prefetch(20);
-      add_tile<false>(&columns_[b], curvature, weighted, rows_, width_ - a, row + b, stride);
-    }
+void Block::add_gram(const Strip& curvature, double* out, Index stride) {
+#ifdef __AVX2__
+  if (width_ >= 3 * kWideTile && __builtin_cpu_supports("avx512f")) {
+    return add_wide_tiles(*this, columns_.data(), curvature, out, stride);
   }
+#endif
+  add_tiles<Doubles, kTile>(*this, columns_.data(), curvature, out, stride);
 }
 
 double Block::sum(const double* values) const {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/glm/centred.hpp"
 #include "kernels/glm/problem.hpp"
 #include "kernels/simd.hpp"
 
@@ -24,8 +25,11 @@ struct alignas(64) Strip {
 
 class Block {
  public:
-  /// Takes the rows from `first` on: a column of ones if there is an intercept, then `columns`.
-  void load(const Problem& problem, std::span<const Index> columns, Index first);
+  /// The design is a column of ones if there is an intercept, then `columns`. Only with `copy` can
+  /// the caller use `column` and `add_gram`; without, the data are read in place where that pays.
+  void select(const Problem& problem, std::span<const Index> columns, bool copy);
+  /// Takes the rows from `first` on.
+  void load(Index first);
 
   Index rows() const { return rows_; }
   Index width() const { return width_; }
@@ -38,7 +42,7 @@ class Block {
   /// Adds each column's product with `values` to `out`.
   void add_products(const double* values, double* out);
   /// Adds the lower triangle of Z' diag(curvature) Z to a matrix whose rows are `stride` apart.
-  void add_gram(const double* curvature, double* out, Index stride);
+  void add_gram(const Strip& curvature, double* out, Index stride);
 
   /// Asks memory for this many more cache lines of the next block, about 4 ns each. Spreading the
   /// calls through the arithmetic hides the wait.
@@ -50,16 +54,19 @@ class Block {
   double weighted_log_sum(double* values) const;
 
  private:
-  void load_columns(const Problem& problem, std::span<const Index> columns, Index first,
-                    Index count);
+  void copy_columns(Index first, Index count);
 
+  const Problem* problem_ = nullptr;
+  std::span<const Index> selected_;
+  bool adjacent_ = false, in_place_ = false;
+  Centred source_ = {};
   Index rows_ = 0;
   Index width_ = 0;
   std::vector<const double*> ahead_;  // the next block's memory, in runs of kBlockRows values
   Index prefetched_ = 0;
   bool unit_weights_ = false;
   std::vector<Strip> columns_, offsets_;
-  std::vector<double> centres_, factors_;
+  std::vector<double> centres_, factors_, scratch_;
   Strip y_, weights_;
 };
 

@@ -18,10 +18,6 @@ constexpr double kFastFall = 0.05;
 
 using Vector = std::vector<double>;
 
-void add(Vector& target, double factor, const Vector& values) {
-  for (std::size_t i = 0; i < target.size(); ++i) target[i] += factor * values[i];
-}
-
 /// A step, the gradient's fall along it, and their product.
 struct Secant {
   Vector step, fall;
@@ -33,7 +29,7 @@ Vector quasi_newton_step(Vector step, const std::vector<Secant>& secants,
   Vector shares(secants.size());
   for (Index k = std::ssize(secants) - 1; k >= 0; --k) {
     shares[k] = dot(secants[k].step, step) / secants[k].curvature;
-    add(step, -shares[k], secants[k].fall);
+    add_scaled(step.data(), -shares[k], secants[k].fall.data(), std::ssize(step));
   }
   precondition(step);
   if (!secants.empty()) {
@@ -43,7 +39,8 @@ Vector quasi_newton_step(Vector step, const std::vector<Secant>& secants,
     for (double& entry : step) entry *= stretch;
   }
   for (Index k = 0; k < std::ssize(secants); ++k) {
-    add(step, shares[k] - dot(secants[k].fall, step) / secants[k].curvature, secants[k].step);
+    add_scaled(step.data(), shares[k] - dot(secants[k].fall, step) / secants[k].curvature,
+               secants[k].step.data(), std::ssize(step));
   }
   return step;
 }
@@ -64,7 +61,7 @@ bool climb(Likelihood& likelihood, std::span<const Index> columns, const Prior& 
   const auto evaluate = [&](const Vector& at, Derivatives& out) {
     likelihood.evaluate(columns, at, Information::none, out, workers);
     out.value -= prior.penalty(at, pull);
-    add(out.gradient, -1, pull);
+    add_scaled(out.gradient.data(), -1, pull.data(), std::ssize(out.gradient));
     workers.checkpoint();
   };
   evaluate(position, here);
@@ -78,7 +75,7 @@ bool climb(Likelihood& likelihood, std::span<const Index> columns, const Prior& 
     if (!std::isfinite(gain)) return false;
     for (double& entry : step) entry *= length;
     Vector next = position;
-    add(next, 1, step);
+    add_scaled(next.data(), 1, step.data(), std::ssize(next));
     if (length == 1) {
       const double fall = gain / (gains.empty() ? std::abs(here.value) : gains.back());
       if (gain * (fall < kFastFall ? fall : 1 / kFastFall) < enough) {
@@ -95,7 +92,7 @@ bool climb(Likelihood& likelihood, std::span<const Index> columns, const Prior& 
       length /= 4;
       continue;
     }
-    add(here.gradient, -1, there.gradient);
+    add_scaled(here.gradient.data(), -1, there.gradient.data(), std::ssize(here.gradient));
     if (const double curvature = dot(step, here.gradient); curvature > 0) {
       secants.push_back({std::move(step), here.gradient, curvature});
     }

@@ -83,8 +83,9 @@ class Likelihood::Pass {
     parameters_ = parameters;
     kind_ = kind;
     sums_.reset(size(), informs());
+    block_.select(problem_, columns, informs());
     for (Index first = begin; first < end; first += kBlockRows) {
-      block_.load(problem_, columns, first);
+      block_.load(first);
       for (Index k = 0; k < problem_.predictors(); ++k) {
         block_.predict(parameters.data() + k * block_.width(), k, eta_[k]);
       }

@@ -67,10 +67,11 @@ std::vector<Moments> column_moments(const Problem& problem, Workers& workers) {
       ceil_div(data.x.rows, kTaskRows), 0.5 * data.x.rows * data.x.cols,
       [&](Index task, int worker) {
         Block& block = blocks[worker];
+        block.select(problem, columns, true);
         partial[worker].assign(columns.size(), {});
         const Index end = std::min(data.x.rows, (task + 1) * kTaskRows);
         for (Index first = task * kTaskRows; first < end; first += kBlockRows) {
-          block.load(problem, columns, first);
+          block.load(first);
           for (Index j : columns) {
             block.prefetch(16);
             const double* z = block.column(j + data.intercept);

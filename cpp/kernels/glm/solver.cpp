@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/dense.hpp"
+
 namespace occamx::glm {
 namespace {
 
@@ -46,17 +48,17 @@ double Prior::penalty(std::span<const double> parameters, std::vector<double>& p
   const Index size = std::ssize(parameters);
   pull.assign(size, 0);
   if (precision.empty()) return 0;
-  const auto gap = [&](Index i) { return parameters[i] - (mean.empty() ? 0 : mean[i]); };
+  // The gaps from the mean are kept behind the pull, so that a fit allocates nothing new.
+  pull.insert(pull.end(), parameters.begin(), parameters.end());
+  double* gaps = pull.data() + size;
+  add_scaled(gaps, -1, mean.data(), std::ssize(mean));
   for (Index i = 0; i < size; ++i) {
     const double* row = &precision[i * size];
-    pull[i] += row[i] * gap(i);
-    for (Index j = 0; j < i; ++j) {
-      pull[i] += row[j] * gap(j);
-      pull[j] += row[j] * gap(i);
-    }
+    pull[i] += dot(row, gaps, i + 1);
+    add_scaled(pull.data(), gaps[i], row, i);
   }
-  double total = 0;
-  for (Index i = 0; i < size; ++i) total += gap(i) * pull[i];
+  const double total = dot(gaps, pull.data(), size);
+  pull.resize(size);
   return total / 2;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "kernels/dense.hpp"
 #include "kernels/glm/climb.hpp"
 
 namespace occamx::glm {
@@ -29,7 +29,7 @@ using Vector = std::vector<double>;
 Vector times(const Vector& matrix, const Vector& vector) {
   Vector product(vector.size());
   for (std::size_t i = 0; i < vector.size(); ++i) {
-    product[i] = std::inner_product(vector.begin(), vector.end(), &matrix[i * vector.size()], 0.0);
+    product[i] = dot(vector.data(), &matrix[i * vector.size()], std::ssize(vector));
   }
   return product;
 }

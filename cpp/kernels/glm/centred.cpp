@@ -1,0 +1,146 @@
+#include "kernels/glm/centred.hpp"
+
+#include <cstdint>
+
+#include "kernels/simd.hpp"
+
+namespace occamx::glm {
+namespace {
+
+using simd::Doubles;
+constexpr int kLanes = simd::kLanes<double>;
+/// Rows or vectors in flight: enough to hide a multiply-add's latency.
+constexpr int kGroup = 8;
+constexpr int kLineValues = 8;
+
+/// The address may lie past the matrix, which a pointer must not.
+void fetch(const double* base, Index offset) {
+  const auto address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(double);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
+bool has_long_rows(Matrix<const double> x) { return x.col_stride == 1 && x.cols >= kLanes; }
+
+/// Lane k is the sum of vector k.
+Doubles sum_each(const Doubles* v) {
+#ifdef __AVX2__
+  const auto pairs = [](Doubles a, Doubles b) {
+    return __builtin_shufflevector(a, b, 0, 4, 2, 6) + __builtin_shufflevector(a, b, 1, 5, 3, 7);
+  };
+  const Doubles a = pairs(v[0], v[1]), b = pairs(v[2], v[3]);
+  return __builtin_shufflevector(a, b, 0, 1, 4, 5) + __builtin_shufflevector(a, b, 2, 3, 6, 7);
+#else
+  return Doubles{simd::sum(v[0]), simd::sum(v[1])};
+#endif
+}
+
+/// Calls visit(j, keep) on vectors that cover a row. The last may overlap the one before; `keep`
+/// is 0 in the lanes that were already seen.
+[[gnu::always_inline]] inline void across_row(Index columns, const auto& visit) {
+  Index j = 0;
+  for (; j + kLanes <= columns; j += kLanes) visit(j, simd::broadcast(1.0));
+  constexpr double kRamp[] = {0, 0, 0, 0, 1, 1, 1, 1};
+  if (j < columns) visit(columns - kLanes, simd::load(kRamp + 4 - kLanes + columns - j));
+}
+
+/// Each of the four below takes whole groups of rows, and returns how many rows that was.
+Index times_by_rows(const Centred centred, const double* slopes, double* out) {
+  const Matrix<const double> x = centred.x;
+  Index i = 0;
+  for (; i + kGroup <= x.rows; i += kGroup) {
+    const double* rows = &x(i, 0);
+    Doubles sums[kGroup] = {};
+    across_row(x.cols, [&](Index j, Doubles keep) {
+      const Doubles centre = simd::load(centred.centres + j), slope = keep * simd::load(slopes + j);
+      for (int k = 0; k < kGroup * kLanes; k += kLineValues) {
+        fetch(rows, centred.ahead + j * kGroup + k);
+      }
+      for (int k = 0; k < kGroup; ++k) {
+        sums[k] += (simd::load(rows + k * x.row_stride + j) - centre) * slope;
+      }
+    });
+    for (int k = 0; k < kGroup; k += kLanes) {
+      simd::store(out + i + k, simd::load(out + i + k) + sum_each(sums + k));
+    }
+  }
+  return i;
+}
+
+Index transposed_times_by_rows(const Centred centred, const double* values, double* out) {
+  const Matrix<const double> x = centred.x;
+  Index i = 0;
+  for (; i + kGroup <= x.rows; i += kGroup) {
+    const double* rows = &x(i, 0);
+    Doubles weights[kGroup];
+    for (int k = 0; k < kGroup; ++k) weights[k] = simd::broadcast(values[i + k]);
+    across_row(x.cols, [&](Index j, Doubles keep) {
+      const Doubles centre = simd::load(centred.centres + j);
+      Doubles sums[2] = {};
+      for (int k = 0; k < kGroup; ++k) {
+        sums[k % 2] += (simd::load(rows + k * x.row_stride + j) - centre) * weights[k];
+      }
+      simd::store(out + j, simd::load(out + j) + keep * (sums[0] + sums[1]));
+    });
+  }
+  return i;
+}
+
+Index times_by_columns(const Centred centred, const double* slopes, double* out) {
+  const Matrix<const double> x = centred.x;
+  Index i = 0;
+  for (; i + kGroup * kLanes <= x.rows; i += kGroup * kLanes) {
+    Doubles sums[kGroup];
+    for (int k = 0; k < kGroup; ++k) sums[k] = simd::load(out + i + k * kLanes);
+    for (Index j = 0; j < x.cols; ++j) {
+      const double *column = x.data + j * x.col_stride + i, centre = centred.centres[j];
+      for (int k = 0; k < kGroup; ++k) {
+        sums[k] += (simd::load(column + k * kLanes) - centre) * slopes[j];
+      }
+    }
+    for (int k = 0; k < kGroup; ++k) simd::store(out + i + k * kLanes, sums[k]);
+  }
+  return i;
+}
+
+Index transposed_times_by_columns(const Centred centred, const double* values, double* out) {
+  const Matrix<const double> x = centred.x;
+  const Index rows = x.rows - x.rows % (kGroup * kLanes);
+  for (Index j = 0; j < x.cols; ++j) {
+    const double *column = x.data + j * x.col_stride, centre = centred.centres[j];
+    Doubles sums[4] = {};
+    for (Index i = 0; i < rows; i += kGroup * kLanes) {
+      for (int k = 0; k < kGroup * kLanes; k += kLineValues) fetch(column, centred.ahead + i + k);
+      for (int k = 0; k < kGroup; ++k) {
+        const Index at = i + k * kLanes;
+        sums[k % 4] += (simd::load(column + at) - centre) * simd::load(values + at);
+      }
+    }
+    out[j] += simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+  }
+  return rows;
+}
+
+}  // namespace
+
+bool Centred::is_vectorised() const { return x.row_stride == 1 || has_long_rows(x); }
+
+void Centred::add_times(const double* slopes, double* out) const {
+  const Index done = x.row_stride == 1  ? times_by_columns(*this, slopes, out)
+                     : has_long_rows(x) ? times_by_rows(*this, slopes, out)
+                                        : 0;
+  for (Index j = 0; j < x.cols; ++j) {
+    const double centre = centres[j], slope = slopes[j];
+    for (Index i = done; i < x.rows; ++i) out[i] += (x(i, j) - centre) * slope;
+  }
+}
+
+void Centred::add_transposed_times(const double* values, double* out) const {
+  const Index done = x.row_stride == 1  ? transposed_times_by_columns(*this, values, out)
+                     : has_long_rows(x) ? transposed_times_by_rows(*this, values, out)
+                                        : 0;
+  for (Index i = done; i < x.rows; ++i) {
+    for (Index j = 0; j < x.cols; ++j) out[j] += (x(i, j) - centres[j]) * values[i];
+  }
+}
+
+}  // namespace occamx::glm
