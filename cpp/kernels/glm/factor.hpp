@@ -1,4 +1,4 @@
-// The factorisation L D L' of an information matrix, which goes on where one is singular.
+// The Cholesky factor of an information matrix, which goes on where one is singular.
 #pragma once
 
 #include <span>
@@ -29,10 +29,8 @@ class Factor {
   void invert(std::span<double> inverse, Workers& workers) const;
 
  private:
-  const double* row(Index i) const { return lower_.data() + i * size_; }
-
   Index size_ = 0;
-  std::vector<double> lower_, pivots_, shares_, scaled_;
+  std::vector<double> lower_, shares_;
 };
 
 }  // namespace occamx::glm

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/cholesky.hpp"
 #include "kernels/dense.hpp"
 
 namespace occamx::mixture {
@@ -36,49 +37,31 @@ bool sweep(std::span<double> matrix, std::span<double> axes, Index dims) {
 }  // namespace
 
 std::optional<double> factorize(std::span<double> matrix, Index dims) {
-  const bool diagonal = is_diagonal(matrix, dims);
-  double log_determinant = 0;
-  for (Index i = 0; i < dims; ++i) {
-    double& variance = matrix[diagonal ? i : i * dims + i];
-    double pivot = variance;
-    if (!diagonal) {
-      double* row = &matrix[i * dims];
-      for (Index j = 0; j < i; ++j) {
-        row[j] = (row[j] - dot(row, &matrix[j * dims], j)) / matrix[j * dims + j];
-      }
-      pivot -= dot(row, row, i);
-      std::fill(row + i + 1, row + dims, 0.0);
-    }
-    if (!(pivot > kSmallestPivot * variance && variance > 0)) return std::nullopt;
-    variance = std::sqrt(pivot);
-    log_determinant += std::log(pivot);
+  if (!is_diagonal(matrix, dims)) {
+    if (!cholesky(matrix, dims, {kSmallestPivot})) return std::nullopt;
+    for (Index i = 0; i + 1 < dims; ++i) std::fill_n(&matrix[i * dims + i + 1], dims - i - 1, 0.0);
+    return log_determinant(matrix, dims);
   }
-  return log_determinant;
+  double total = 0;
+  for (double& variance : matrix) {
+    if (!(variance > 0 && std::isfinite(variance))) return std::nullopt;
+    total += std::log(variance);
+    variance = std::sqrt(variance);
+  }
+  return total;
 }
 
 void invert_factor(std::span<double> factor, Index dims) {
-  if (is_diagonal(factor, dims)) {
-    for (double& value : factor) value = 1 / value;
-    return;
-  }
-  for (Index i = 0; i < dims; ++i) {
-    double* row = &factor[i * dims];
-    row[i] = 1 / row[i];
-    for (Index j = 0; j < i; ++j) {
-      const double scale = -row[j] * row[i];
-      row[j] = 0;
-      add_scaled(row, scale, &factor[j * dims], j + 1);
-    }
-  }
+  if (!is_diagonal(factor, dims)) return invert_lower(factor, dims);
+  for (double& value : factor) value = 1 / value;
 }
 
 bool invert(std::span<double> matrix, Index dims) {
   if (!factorize(matrix, dims)) return false;
-  invert_factor(matrix, dims);
   if (is_diagonal(matrix, dims)) {
-    for (double& value : matrix) value *= value;
+    for (double& value : matrix) value = 1 / (value * value);
   } else {
-    from_axes(Values(dims, 1.0), Values(matrix.begin(), matrix.end()), matrix);
+    invert_product(matrix, dims);
   }
   return true;
 }
