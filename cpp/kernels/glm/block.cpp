@@ -5,6 +5,7 @@
 
 #include "kernels/dense.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/wide.hpp"
 
 namespace occamx::glm {
 namespace {
@@ -24,11 +25,12 @@ constexpr Index kCachedValues = 1 << 17;
 
 /// Adds a tile's first `height` rows to `out`. One on the diagonal has only its lower triangle,
 /// and fills `weighted` for the tiles to its left.
-template <class Vector, int kSide, bool kDiagonal>
+template <class Width, int kSide, bool kDiagonal>
 [[gnu::always_inline]] inline void add_tile(const Strip* columns, const Strip& curvature,
                                             Strip* weighted, Index rows, Index height, double* out,
                                             Index stride) {
-  constexpr int kStep = sizeof(Vector) / sizeof(double);
+  using Vector = typename Width::Type;
+  constexpr int kStep = Width::kLanes;
   Vector sums[kSide][kSide] = {};
   for (Index i = 0; i < rows; i += kStep) {
     Vector z[kSide];
@@ -55,32 +57,6 @@ template <class Vector, int kSide, bool kDiagonal>
     }
   }
 }
-
-template <class Vector, int kSide>
-[[gnu::always_inline]] inline void add_tiles(Block& block, const Strip* columns,
-                                             const Strip& curvature, double* out, Index stride) {
-  const Index rows = block.rows(), width = block.width();
-  Strip weighted[kSide];
-  for (Index a = 0; a < width; a += kSide) {
-    double* row = out + a * stride;
-    add_tile<Vector, kSide, true>(columns + a, curvature, weighted, rows, width - a, row + a,
-                                  stride);
-    for (Index b = 0; b < a; b += kSide) {
-      block.prefetch(20);
-      add_tile<Vector, kSide, false>(columns + b, curvature, weighted, rows, width - a, row + b,
-                                     stride);
-    }
-  }
-}
-
-#ifdef __AVX2__
-/// The only loop that is bound by arithmetic alone, so that wider vectors nearly halve its time.
-[[gnu::target("avx512f")]] void add_wide_tiles(Block& block, const Strip* columns,
-                                               const Strip& curvature, double* out, Index stride) {
-  using Wide [[gnu::vector_size(64)]] = double;
-  add_tiles<Wide, kWideTile>(block, columns, curvature, out, stride);
-}
-#endif
 
 void copy_column(const double* source, Index stride, Index count, double centre, double factor,
                  double* target) {
@@ -261,12 +237,20 @@ void Block::add_products(const double* values, double* out) {
 }
 
 void Block::add_gram(const Strip& curvature, double* out, Index stride) {
-#ifdef __AVX2__
-  if (width_ >= 3 * kWideTile && __builtin_cpu_supports("avx512f")) {
-    return add_wide_tiles(*this, columns_.data(), curvature, out, stride);
-  }
-#endif
-  add_tiles<Doubles, kTile>(*this, columns_.data(), curvature, out, stride);
+  simd::on_widest(width_ >= 3 * kWideTile, [&]<class Width>(Width) {
+    constexpr int kSide = Width::kLanes > kLanes ? kWideTile : kTile;
+    Strip weighted[kSide];
+    for (Index a = 0; a < width_; a += kSide) {
+      double* row = out + a * stride;
+      add_tile<Width, kSide, true>(&columns_[a], curvature, weighted, rows_, width_ - a, row + a,
+                                   stride);
+      for (Index b = 0; b < a; b += kSide) {
+        prefetch(20);
+        add_tile<Width, kSide, false>(&columns_[b], curvature, weighted, rows_, width_ - a, row + b,
+                                      stride);
+      }
+    }
+  });
 }
 
 double Block::sum(const double* values) const {

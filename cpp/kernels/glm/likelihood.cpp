@@ -9,7 +9,7 @@
 namespace occamx::glm {
 namespace {
 
-constexpr double kTaskNanoseconds = 100'000;
+constexpr double kTaskNanoseconds = 40'000;
 /// Clearing and merging a task's Hessian costs as much as some dozens of rows.
 constexpr Index kLeastHessianBlocks = 2;
 /// Stands for the infinite outer thresholds, where a true infinity would meet a zero weight.
@@ -299,7 +299,7 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
   const Data& data = problem_.data();
   const Index size = std::ssize(parameters);
   const bool informs = kind != Information::none;
-  const double row_nanoseconds = 4 + size / 2.0 + informs * size * size / 60.0;
+  const double row_nanoseconds = 2 + size / 6.0 + informs * size * (0.2 + size / 80.0);
   const Index task_rows =
       kBlockRows * std::max<Index>(informs ? kLeastHessianBlocks : 1,
                                    kTaskNanoseconds / (row_nanoseconds * kBlockRows));
@@ -310,8 +310,18 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
     passes_[worker]->sum(columns, parameters, kind, task * task_rows, end, workers);
   };
   out.reset(size, informs);
-  workers.reduce(ceil_div(data.x.rows, task_rows), row_nanoseconds * data.x.rows, sum_task,
-                 [&](Index, int worker) { out.add(passes_[worker]->sums()); });
+  const Index tasks = ceil_div(data.x.rows, task_rows);
+  if (informs) {
+    workers.reduce(tasks, row_nanoseconds * data.x.rows, sum_task,
+                   [&](Index, int worker) { out.add(passes_[worker]->sums()); });
+  } else {  // gradients are small enough to keep, so that no thread waits for its turn
+    parts_.resize(tasks);
+    workers.for_each(tasks, row_nanoseconds * data.x.rows, [&](Index task, int worker) {
+      sum_task(task, worker);
+      parts_[task] = passes_[worker]->sums();
+    });
+    for (const Derivatives& part : parts_) out.add(part);
+  }
 
   out.value -= problem_.counts().log_factorials();
   if (data.family == Family::ordinal) add_threshold_gaps(problem_, parameters, out);

@@ -39,6 +39,7 @@ class Likelihood {
 
   const Problem& problem_;
   std::vector<std::unique_ptr<Pass>> passes_;  // one a worker, made on first use
+  std::vector<Derivatives> parts_;
 };
 
 }  // namespace occamx::glm

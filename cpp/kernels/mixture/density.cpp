@@ -7,7 +7,7 @@
 
 #include "kernels/elementwise.hpp"
 #include "kernels/mixture/symmetric.hpp"
-#include "kernels/simd.hpp"
+#include "kernels/wide.hpp"
 
 namespace occamx::mixture {
 namespace {
@@ -19,10 +19,21 @@ constexpr Index kBlockRows = 224;  // not a power of two, so columns fall in dif
 constexpr Index kVectors = kBlockRows / kLanes;
 constexpr double kFarthest = 1e300;      // keeps the posteriors of absurdly distant rows finite
 constexpr double kLogNegligible = -100;  // smaller posteriors are zero, not slow denormals
+/// Of a component's weight in a block. A lighter row is lost in the rounding of the moments.
+constexpr double kNegligibleShare = 1e-17;
+/// From here on, products of columns outweigh all else that a pass does.
+constexpr Index kManyDims = 8;
 
 double total(const Doubles (&sums)[4]) {
   return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
+
+/// A vector that straddles two cache lines takes twice as long to load.
+constexpr std::align_val_t kLine{64};
+
+struct Release {
+  void operator()(Doubles* storage) const { operator delete[](storage, kLine); }
+};
 
 /// Some consecutive rows, a column at a time, and what a density says of them.
 class Block {
@@ -30,14 +41,16 @@ class Block {
   explicit Block(const Density& density)
       : density_(density),
         dims_(density.dims),
-        storage_(new Doubles[(2 * dims_ + density.components + 4) * kVectors]) {}
+        storage_(new (kLine) Doubles[(3 * dims_ + density.components + 4) * kVectors]) {}
 
   /// Takes rows from `first` on, and leaves their squared distances in cell().
   void measure(Matrix<const double> x, Index first) {
     load(x, first);
     for (Index k = 0; k < density_.components; ++k) {
-      for (Index v = 0; v < vectors_; v += kGroup) {
-        density_.diagonal ? measure_group<true>(k, v) : measure_group<false>(k, v);
+      if (density_.diagonal) {
+        measure_diagonal(k);
+      } else {
+        simd::on_widest(dims_ >= kManyDims, [&]<class Width>(Width) { measure_full<Width>(k); });
       }
     }
   }
@@ -81,13 +94,20 @@ class Block {
   }
 
  private:
+  /// Columns that lie kVectors apart.
+  struct Rows {
+    const Doubles* columns;
+    Index vectors;
+  };
+
   Doubles* column(Index j) const { return &storage_[j * kVectors]; }
   Doubles* weighted_deviations(Index j) const { return column(dims_ + j); }
-  Doubles* weights() const { return column(2 * dims_); }
-  Doubles* shares() const { return column(2 * dims_ + 1); }
-  Doubles* log_peaks() const { return column(2 * dims_ + 2); }
-  Doubles* log_totals() const { return column(2 * dims_ + 3); }
-  Doubles* component(Index k) const { return column(2 * dims_ + 4 + k); }
+  Doubles* members(Index j) const { return column(2 * dims_ + j); }
+  Doubles* weights() const { return column(3 * dims_); }
+  Doubles* shares() const { return column(3 * dims_ + 1); }
+  Doubles* log_peaks() const { return column(3 * dims_ + 2); }
+  Doubles* log_totals() const { return column(3 * dims_ + 3); }
+  Doubles* component(Index k) const { return column(3 * dims_ + 4 + k); }
   std::span<double> scalars(Doubles* vectors) const {
     return {reinterpret_cast<double*>(vectors), static_cast<std::size_t>(vectors_ * kLanes)};
   }
@@ -104,21 +124,51 @@ class Block {
     }
   }
 
-  template <bool Diagonal>
-  void measure_group(Index k, Index start) {
-    Doubles* distances = component(k) + start;
-    for (Index i = 0; i < dims_; ++i) {
-      const Index row = k * dims_ + i;
-      Doubles whitened[kGroup];
-      for (Doubles& value : whitened) value = simd::broadcast(-density_.whitened_centres[row]);
-      for (Index j = Diagonal ? i : 0; j <= i; ++j) {
-        const double factor = density_.whiteners[Diagonal ? row : row * dims_ + j];
-        for (Index v = 0; v < kGroup; ++v) whitened[v] += factor * column(j)[start + v];
+  void measure_diagonal(Index k) {
+    for (Index start = 0; start < vectors_; start += kGroup) {
+      Doubles distances[kGroup] = {};
+      for (Index j = 0, row = k * dims_; j < dims_; ++j, ++row) {
+        for (Index v = 0; v < kGroup; ++v) {
+          const Doubles whitened =
+              density_.whiteners[row] * column(j)[start + v] - density_.whitened_centres[row];
+          distances[v] += whitened * whitened;
+        }
       }
-      // Clearing the distances beforehand would compile to a slow string instruction.
-      for (Index v = 0; v < kGroup; ++v) {
-        distances[v] = (i == 0 ? Doubles{} : distances[v]) + whitened[v] * whitened[v];
+      for (Index v = 0; v < kGroup; ++v) component(k)[start + v] = distances[v];
+    }
+  }
+
+  /// Takes two rows of the whitener at a time, so that each value loaded is used twice.
+  template <class Width>
+  void measure_full(Index k) {
+    using Vector = typename Width::Type;
+    constexpr Index kHalf = kGroup / 2, kStride = kBlockRows / Width::kLanes;
+    const double* whitener = &density_.whiteners[k * dims_ * dims_];
+    const double* centre = &density_.whitened_centres[k * dims_];
+    for (Index start = 0; start < vectors_ * kLanes / Width::kLanes; start += kHalf) {
+      const Vector* values = reinterpret_cast<const Vector*>(column(0)) + start;
+      Vector distances[kHalf] = {};
+      for (Index v = 0; v < kHalf && dims_ % 2; ++v) {
+        const Vector whitened = whitener[0] * values[v] - centre[0];
+        distances[v] = whitened * whitened;
       }
+      for (Index i = dims_ % 2; i < dims_; i += 2) {
+        const double *first = whitener + i * dims_, *second = first + dims_;
+        Vector upper[kHalf], lower[kHalf];
+        for (Index v = 0; v < kHalf; ++v) {
+          upper[v] = -centre[i] - Vector{};
+          lower[v] = second[i + 1] * values[(i + 1) * kStride + v] - centre[i + 1];
+        }
+        for (Index j = 0; j <= i; ++j) {
+          for (Index v = 0; v < kHalf; ++v) {
+            upper[v] += first[j] * values[j * kStride + v];
+            lower[v] += second[j] * values[j * kStride + v];
+          }
+        }
+        for (Index v = 0; v < kHalf; ++v) distances[v] += upper[v] * upper[v] + lower[v] * lower[v];
+      }
+      Vector* out = reinterpret_cast<Vector*>(component(k)) + start;
+      for (Index v = 0; v < kHalf; ++v) out[v] = distances[v];
     }
   }
 
@@ -163,27 +213,56 @@ class Block {
     const double count = total(counts);
     if (count == 0) return;
     sums.weights[k] += count;
+    Rows rows{column(0), vectors_};
     if (sums.structure.diagonal()) {
-      for (Index j = 0; j < dims_; ++j) add_column<false>(sums, k, j);
+      for (Index j = 0; j < dims_; ++j) add_column<false>(sums, rows, k, j);
       return;
     }
-    for (Index j = 0; j < dims_; ++j) add_column<true>(sums, k, j);
+    if (dims_ >= kManyDims) rows = gather_members(k, kNegligibleShare * count);
+    for (Index j = 0; j < dims_; ++j) add_column<true>(sums, rows, k, j);
     for (Index i = dims_ - 1; i > 0; i -= 2) {
       Index j = 0;
-      for (; j + 4 <= i; j += 4) add_products<4>(sums, k, i, j);
-      if (i - j == 3) add_products<3>(sums, k, i, j);
-      if (i - j == 2) add_products<2>(sums, k, i, j);
-      if (i - j == 1) add_products<1>(sums, k, i, j);
+      for (; j + 4 <= i; j += 4) add_products<4>(sums, rows, k, i, j);
+      if (i - j == 3) add_products<3>(sums, rows, k, i, j);
+      if (i - j == 2) add_products<2>(sums, rows, k, i, j);
+      if (i - j == 1) add_products<1>(sums, rows, k, i, j);
     }
   }
 
+  /// The rows whose posteriors exceed `least`, with those moved to the front of component(k); or
+  /// all rows, if too few would be left out to pay for the copy.
+  Rows gather_members(Index k, double least) {
+    const std::span<double> posteriors = scalars(component(k));
+    Index count = 0;
+    for (const double posterior : posteriors) count += posterior > least;
+    if (count * (dims_ + 2 * kManyDims) > rows_ * dims_) return {column(0), vectors_};
+    int kept[kBlockRows + 1];
+    for (int row = 0, next = 0; row < rows_; ++row) {
+      kept[next] = row;
+      next += posteriors[row] > least;
+    }
+    const Index vectors = ceil_div(count, 4 * kLanes) * 4;
+    std::fill(kept + count, kept + vectors * kLanes, 0);
+    const auto gather = [&](const double* source, Doubles* target) {
+      for (Index v = 0; v < vectors; ++v) {
+        Doubles values;
+        for (Index lane = 0; lane < kLanes; ++lane) values[lane] = source[kept[v * kLanes + lane]];
+        target[v] = values;
+      }
+    };
+    for (Index j = 0; j < dims_; ++j) gather(scalars(column(j)).data(), members(j));
+    gather(posteriors.data(), component(k));
+    std::fill(posteriors.begin() + count, posteriors.begin() + vectors * kLanes, 0.0);
+    return {members(0), vectors};
+  }
+
   template <bool KeepDeviations>
-  void add_column(Mixture& sums, Index k, Index j) {
+  void add_column(Mixture& sums, Rows rows, Index k, Index j) {
     const double centre = density_.centres[k * dims_ + j];
-    const Doubles *values = column(j), *posteriors = component(k);
+    const Doubles *values = rows.columns + j * kVectors, *posteriors = component(k);
     Doubles* weighted = weighted_deviations(j);
     Doubles first[4] = {}, second[4] = {};
-    for (Index start = 0, end = vectors_; start < end; start += 4) {
+    for (Index start = 0; start < rows.vectors; start += 4) {
       for (Index lane = 0, v = start; lane < 4; ++lane, ++v) {
         const Doubles deviation = values[v] - centre, product = posteriors[v] * deviation;
         first[lane] += product;
@@ -197,12 +276,12 @@ class Block {
 
   /// The cells below the diagonal in rows i - 1 and i, and `Width` columns from j on.
   template <int Width>
-  void add_products(Mixture& sums, Index k, Index i, Index j) const {
+  void add_products(Mixture& sums, Rows rows, Index k, Index i, Index j) const {
     const Doubles *upper = weighted_deviations(i - 1), *lower = weighted_deviations(i);
-    const Doubles* columns = column(j);
+    const Doubles* columns = rows.columns + j * kVectors;
     const double* centre = &density_.centres[k * dims_ + j];
     Doubles upper_sums[Width] = {}, lower_sums[Width] = {};
-    for (Index v = 0; v < vectors_; ++v) {
+    for (Index v = 0; v < rows.vectors; ++v) {
       for (int c = 0; c < Width; ++c) {
         const Doubles deviation = columns[c * kVectors + v] - centre[c];
         upper_sums[c] += upper[v] * deviation;
@@ -218,7 +297,7 @@ class Block {
 
   const Density& density_;
   const Index dims_;
-  const std::unique_ptr<Doubles[]> storage_;
+  const std::unique_ptr<Doubles[], Release> storage_;
   Index first_ = 0, rows_ = 0, vectors_ = 0;
 };
 

@@ -101,10 +101,13 @@ std::vector<Mixture> promising_moves(const Points& points, const Mixture& mixtur
   std::vector<Index> labels(points.x.rows);
   score(density, points.x, {.labels = labels}, workers);
   const double total_weight = points.total_weight();
-  std::vector<Change> mergers, divisions;
+  std::vector<Change> mergers, divisions(mixture.components());
+  const double nanoseconds = (100.0 + mixture.cells()) * points.x.rows;
+  workers.for_each(mixture.components(), nanoseconds, [&](Index k, int) {
+    divisions[k] = split(points, labels, mixture, k, metric, workers);
+  });
+  keep_best(divisions);
   for (Index k = 0; k < mixture.components(); ++k) {
-    divisions.push_back(split(points, labels, mixture, k, metric, workers));
-    keep_best(divisions);
     for (Index other = 0; other < k; ++other) {
       workers.checkpoint();
       mergers.push_back(merge(mixture, density, other, k, total_weight));

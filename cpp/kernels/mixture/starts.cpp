@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/mixture/symmetric.hpp"
+#include "kernels/dense.hpp"
 
 namespace occamx::mixture {
 namespace {
 
 constexpr int kLloydSteps = 3;
+constexpr int kPowerSteps = 32;
 /// Shrinks a metric until posteriors are all or nothing, while exact ties still share a row.
 constexpr double kSharpness = 1e-3;
 constexpr double kLeastSpread = 1e-30;
@@ -67,24 +68,25 @@ Seeds draw_seeds(const Points& points, Mixture probe, Index components, Seeding 
   return seeds;
 }
 
-/// One standard deviation of component k along its longest axis.
-Values longest_axis(const Mixture& moments, Index k, const Mixture& metric, Workers& workers) {
+/// One standard deviation of component k along its longest axis. The power method finds that, or
+/// else one that is nearly as long.
+Values longest_axis(const Mixture& moments, Index k, const Mixture& metric) {
   const Index dims = moments.dims;
-  Values matrix(moments.covariance(k).begin(), moments.covariance(k).end());
-  Values axis(dims);
-  if (moments.structure.diagonal()) {
+  const std::span<const double> covariance = moments.covariance(k);
+  Values axis(dims), dual(dims);
+  for (Index j = 0; j < dims; ++j) {
     // The margin keeps rounding from choosing between columns that tie.
-    for (Index j = 0; j < dims; ++j) matrix[j] *= (1 - 1e-6 * j / dims) / metric.covariances[j];
-    const Index widest = std::ranges::max_element(matrix) - matrix.begin();
-    axis[widest] = std::sqrt(moments.covariance(k)[widest]);
-    return axis;
+    dual[j] = covariance[moments.variance_cell(j)] * (1 - 1e-6 * j / dims) / metric.covariances[j];
   }
-  Values units = metric.covariances;
-  for (double& unit : units) unit = std::sqrt(unit);
-  for (Index i = 0; i < dims * dims; ++i) matrix[i] /= units[i / dims] * units[i % dims];
-  Values axes = identity(dims);
-  const double length = std::sqrt(eigen(matrix, axes, dims, workers).back());
-  for (Index j = 0; j < dims; ++j) axis[j] = length * axes[(dims - 1) * dims + j] * units[j];
+  const Index widest = std::ranges::max_element(dual) - dual.begin();
+  axis[widest] = std::sqrt(covariance[moments.variance_cell(widest)]);
+  for (int step = 0; step < kPowerSteps && !moments.structure.diagonal(); ++step) {
+    for (Index j = 0; j < dims; ++j) dual[j] = axis[j] / metric.covariances[j];
+    for (Index j = 0; j < dims; ++j) axis[j] = dot(&covariance[j * dims], dual.data(), dims);
+    const double variance = dot(axis, dual);
+    if (!(variance > 0)) break;
+    for (double& entry : axis) entry *= 1 / std::sqrt(variance);
+  }
   return axis;
 }
 
@@ -136,7 +138,7 @@ std::vector<Mixture> splits(const Points& points, const Mixture& mixture, const 
   for (Index k = 0; k < mixture.components(); ++k) {
     Mixture& start = starts[k];
     start.weights.push_back(start.weights[k] /= 2);
-    const Values axis = longest_axis(moments, k, metric, workers);
+    const Values axis = longest_axis(moments, k, metric);
     for (Index j = 0; j < start.dims; ++j) {
       start.means.push_back(start.mean(k)[j] + axis[j]);
       start.mean(k)[j] -= axis[j];
