@@ -58,6 +58,88 @@ int usable_cores() {
 
 }  // namespace
 
+/// Helpers join whichever loop is open when they get to run. No loop waits for one that has not.
+struct Workers::Team::Threads {
+  std::mutex mutex;
+  std::condition_variable opened, left;
+  std::function<void(int)> work;
+  int wanted = 0;  // workers, the caller included; 0 between loops
+  bool ended = false;
+  std::atomic<Index> loop = 0;
+  std::atomic<int> inside = 0;
+  std::vector<std::thread> helpers;
+  std::atomic<std::size_t> started = 0;
+
+  std::unique_lock<std::mutex> take_lock() {
+    std::unique_lock lock(mutex, std::defer_lock);
+    if (!comes_soon([&] { return lock.try_lock(); })) lock.lock();
+    return lock;
+  }
+
+  void serve(int worker) {
+    ++started;
+    for (Index seen = 0;;) {
+      const auto news = [&] { return loop != seen; };
+      comes_soon(news);
+      std::unique_lock lock = take_lock();
+      opened.wait(lock, news);
+      if (ended) return;
+      seen = loop;
+      if (worker >= wanted) continue;
+      ++inside;
+      lock.unlock();
+      work(worker);
+      lock = take_lock();
+      if (--inside == 0) left.notify_one();
+    }
+  }
+
+  void open(int count, std::function<void(int)> task) {
+    {
+      const std::unique_lock lock = take_lock();
+      work = std::move(task), wanted = count, ++loop;
+    }
+    opened.notify_all();
+    try {
+      for (int worker = helpers.size() + 1; worker < count; ++worker) {
+        move_to(Core::kAnother, helpers.emplace_back(&Threads::serve, this, worker));
+      }
+    } catch (const std::exception&) {
+      // The system has no more threads to give; those that started share the blocks.
+    }
+  }
+
+  /// Admits no more helpers, and returns whether the last has left within the poll interval.
+  bool close() {
+    const auto empty = [&] { return inside == 0; };
+    comes_soon(empty);
+    std::unique_lock lock = take_lock();
+    wanted = 0;
+    return left.wait_for(lock, kPollInterval, empty);
+  }
+
+  ~Threads() {
+    {
+      const std::lock_guard lock(mutex);
+      // On a busy machine a helper may not have run yet. It need only end.
+      for (std::size_t i = started; i < helpers.size(); ++i) move_to(Core::kThis, helpers[i]);
+      ended = true, ++loop;
+    }
+    opened.notify_all();
+    for (std::thread& helper : helpers) helper.join();
+  }
+};
+
+Workers::Team::Team(Workers& workers) : workers_(workers) {
+  if (workers.team_ || workers.looping_) return;
+  threads_ = std::make_unique<Threads>();
+  workers.team_ = threads_.get();
+}
+
+Workers::Team::~Team() {
+  if (threads_) workers_.team_ = nullptr;
+}
+
 Workers::Workers(std::optional<int> threads, Poll poll)
     : threads_(threads.value_or(0)), poll_(std::move(poll)) {
   if (const char* setting = std::getenv("OMP_NUM_THREADS")) limit_ = std::atoi(setting);
@@ -111,8 +193,6 @@ void Workers::reduce(Index blocks, double nanoseconds, const Block& body, const 
 
 void Workers::run_threads(int count, const std::function<void(int)>& work) {
   std::mutex mutex;
-  std::condition_variable one_finished;
-  std::atomic<std::size_t> finished = 0;
   std::exception_ptr failure;
   const auto guarded = [&](const auto& task) {
     try {
@@ -125,40 +205,14 @@ void Workers::run_threads(int count, const std::function<void(int)>& work) {
     }
   };
 
-  std::vector<std::thread> others;
-  std::vector<std::atomic<bool>> started(count - 1);
-  others.reserve(count - 1);
+  std::optional<Team> own;
+  if (count > 1) own.emplace(*this);
   looping_ = true;
-  try {
-    for (int worker = 1; worker < count; ++worker) {
-      others.emplace_back([&, worker] {
-        started[worker - 1] = true;
-        guarded([&] { work(worker); });
-        const std::lock_guard lock(mutex);
-        ++finished;
-        one_finished.notify_one();
-      });
-      move_to(Core::kAnother, others.back());
-    }
-  } catch (const std::system_error&) {
-    // The system has no more threads to give; those that started share the blocks.
-  }
-  guarded([&] {
-    work(0);
-    // On a busy machine a thread may not have run yet. No block is left, so it need only end.
-    for (std::size_t i = 0; i < others.size(); ++i) {
-      if (!started[i]) move_to(Core::kThis, others[i]);
-    }
-    // Only this thread can see Ctrl-C, so it keeps polling while the others finish.
-    const auto all_finished = [&] { return finished == others.size(); };
-    if (others.empty() || comes_soon(all_finished)) return;
-    const auto wait = [&] {
-      std::unique_lock lock(mutex);
-      return one_finished.wait_for(lock, kPollInterval, all_finished);
-    };
-    while (!wait()) checkpoint();
-  });
-  for (std::thread& thread : others) thread.join();
+  const auto take_part = [&](int worker) { guarded([&] { work(worker); }); };
+  if (count > 1) team_->open(count, std::cref(take_part));
+  take_part(0);
+  // Only this thread can see Ctrl-C, so it keeps polling while the others finish.
+  while (count > 1 && !team_->close()) guarded([&] { checkpoint(); });
   looping_ = false;
   cancelled_.store(false, std::memory_order_relaxed);
   if (failure) std::rethrow_exception(failure);

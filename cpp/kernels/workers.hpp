@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <thread>
 
@@ -26,6 +27,21 @@ class Workers {
   /// With no `threads`, uses the cores this process may run on, or OMP_NUM_THREADS if that is
   /// fewer.
   Workers(std::optional<int> threads, Poll poll);
+
+  /// While one exists, successive loops share their threads, which speeds up a run of short
+  /// ones. Make it within a call, so that they are still joined before that returns.
+  class Team {
+   public:
+    explicit Team(Workers& workers);
+    ~Team();
+
+   private:
+    friend Workers;
+    struct Threads;
+
+    Workers& workers_;
+    std::unique_ptr<Threads> threads_;  // none inside another team, or inside a loop
+  };
 
   int threads() const;
 
@@ -55,6 +71,7 @@ class Workers {
   Poll poll_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point last_poll_ = Clock::now();
+  Team::Threads* team_ = nullptr;
   bool looping_ = false;
   double loop_fraction_ = 0;
   std::atomic<double> reported_ = -1;

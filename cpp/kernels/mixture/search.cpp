@@ -333,6 +333,7 @@ Fit from_one_start(Entry& entry, Fitter& fitter, bool labelled) {
 
 std::vector<Fit> search(const Points& points, std::span<const Candidate> candidates,
                         const SearchOptions& options, Workers& workers) {
+  const Workers::Team team(workers);
   std::vector<Entry> entries;
   for (const Candidate& candidate : candidates) {
     entries.push_back(make_entry(candidate, options.seed));
