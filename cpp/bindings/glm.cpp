@@ -2,14 +2,30 @@
 #include <cmath>
 #include <memory>
 #include <numeric>
+#include <string>
 
 #include "bindings/common.hpp"
+#include "kernels/glm/predict.hpp"
+#include "kernels/glm/prior.hpp"
 #include "kernels/glm/start.hpp"
 
 namespace occamx {
 namespace {
 
 using glm::Family;
+
+/// `names` are in the order of the enumeration.
+template <class Enum>
+Enum named(const std::string& name, std::initializer_list<const char*> names) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  require(found != names.end(), "unknown name");
+  return static_cast<Enum>(found - names.begin());
+}
+
+Family to_family(const std::string& name) {
+  return named<Family>(
+      name, {"gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "ordinal"});
+}
 
 bool is_valid_target(const glm::Data& data) {
   if (data.family == Family::gaussian) return true;
@@ -38,10 +54,11 @@ struct Model {
   bool fitted = false;
 };
 
-std::unique_ptr<Model> make_model(Family family, const StridedArray<double>& x,
+std::unique_ptr<Model> make_model(const std::string& family_name, const StridedArray<double>& x,
                                   const Array<double>& y, const Array<double>& weights,
                                   const StridedArray<double>& offset, Index classes, bool intercept,
                                   Workers& workers) {
+  const Family family = to_family(family_name);
   const glm::Data data{family,         matrix(x), view(y),  view(weights),
                        matrix(offset), classes,   intercept};
   const Index predictors = family == Family::multinomial ? classes - 1 : 1;
@@ -60,6 +77,7 @@ glm::Fit fit(Model& model, const Array<double>& start, const Array<double>& mean
   glm::Settings settings{view(start), model.prior(mean, precision), tolerance, true};
   model.fitted = false;
   const py::gil_scoped_release release;
+  const Workers::Team team(workers);
   std::vector<double> found;
   if (settings.start.empty()) {
     found = glm::find_start(model.problem, model.columns, settings, workers);
@@ -81,29 +99,88 @@ Array<double> covariance(Model& model, const Array<double>& mean, const Array<do
   return out;
 }
 
-Array<double> units(const Model& model) {
-  Array<double> out({Index{4}, std::ssize(model.columns)});
-  const Matrix<double> rows = mutable_matrix(out);
-  for (Index j : model.columns) {
-    const glm::ColumnUnits& column = model.problem.units()[j];
-    rows(0, j) = column.centre;
-    rows(1, j) = column.scale;
-    rows(2, j) = column.mean;
-    rows(3, j) = column.reach;
+py::tuple units(const Model& model) {
+  const auto field = [&](double glm::ColumnUnits::* member) {
+    Array<double> out(std::ssize(model.columns));
+    std::ranges::transform(model.problem.units(), out.mutable_data(), member);
+    return out;
+  };
+  using Units = glm::ColumnUnits;
+  return py::make_tuple(field(&Units::centre), field(&Units::scale), field(&Units::mean),
+                        field(&Units::reach));
+}
+
+py::tuple standard_prior(const Model& model, double scale, const Array<Index>& factors) {
+  const std::span<const Index> bounds = view(factors);
+  require(bounds.size() % 2 == 0 && std::ranges::is_sorted(bounds) &&
+              (bounds.empty() || (bounds[0] >= 0 && bounds.back() <= std::ssize(model.columns))),
+          "expected ascending pairs of columns");
+  Array<double> mean(model.size()), precision({model.size(), model.size()});
+  const double log_determinant = glm::standard_prior(model.problem, scale, bounds,
+                                                     mutable_view(mean), mutable_view(precision));
+  return py::make_tuple(mean, precision, log_determinant);
+}
+
+py::tuple standardise_target(const Array<double>& y, const Array<double>& weights,
+                             const StridedArray<double>& offset, bool intercept) {
+  const glm::Data data{Family::gaussian, {}, view(y), view(weights), matrix(offset), 2, intercept};
+  require(y.size() > 0 && (weights.size() == 0 || weights.size() == y.size()) &&
+              (data.offset.cols == 0 || data.offset.rows == y.size()),
+          "expected one value a row");
+  Array<double> out(y.size());
+  const auto [centre, scale, magnitude] =
+      without_gil(glm::standardise_target, data, mutable_view(out));
+  return py::make_tuple(out, centre, scale, magnitude);
+}
+
+py::tuple restate(const Model& model, const Array<double>& coefficients,
+                  const Array<double>& covariance, double target_scale) {
+  const Index count = model.size() - (model.problem.data().family == Family::negative_binomial);
+  require(coefficients.size() == count && covariance.size() == count * count,
+          "expected every coefficient");
+  Array<double> values(count, coefficients.data()), errors(count),
+      restated({count, count}, covariance.data());
+  model.problem.restate(mutable_view(values), mutable_view(restated), mutable_view(errors),
+                        target_scale);
+  return py::make_tuple(values, errors, restated);
+}
+
+py::tuple predict(const std::string& family_name, const Array<double>& centres,
+                  const Array<double>& slopes, const Array<double>& constants,
+                  const Array<Index>& positions, const StridedArray<double>& x,
+                  const StridedArray<double>& offset, const std::string& wanted, Workers& workers) {
+  const auto output = named<glm::Output>(wanted, {"linear", "mean", "log_probability", "winner"});
+  const Family family = to_family(family_name);
+  const glm::Predictor model{family, view(centres), view(slopes), view(constants), view(positions)};
+  const Matrix<const double> rows = matrix(x), offsets = matrix(offset);
+  const Index classes = positions.size(),
+              predictors = family == Family::ordinal ? 1 : constants.size();
+  require(centres.size() == rows.cols && slopes.size() == predictors * rows.cols &&
+              constants.size() == (classes ? classes - 1 : 1) &&
+              (classes > 1 || family != Family::ordinal) &&
+              std::ranges::all_of(model.positions, [&](Index k) { return k >= 0 && k < classes; }),
+          "the model's arrays do not match");
+  require(offsets.cols == 0 || (offsets.cols == predictors && offsets.rows == rows.rows),
+          "expected an offset for each row and predictor");
+  const auto run = [&](std::span<double> out, std::span<Index> winners) {
+    return without_gil(glm::predict, model, rows, offsets, output, out, winners, workers);
+  };
+  if (output == glm::Output::winner) {
+    Array<Index> winners(rows.rows);
+    return py::make_tuple(winners, run({}, mutable_view(winners)));
   }
-  return out;
+  const bool vector = classes == 0 || output == glm::Output::linear;
+  using Columns = py::array_t<double, py::array::f_style>;
+  Columns out = vector ? Columns(rows.rows) : Columns({rows.rows, classes});
+  return py::make_tuple(out, run({out.mutable_data(), static_cast<std::size_t>(out.size())}, {}));
 }
 
 }  // namespace
 
 void bind_glm(py::module_ m) {
-  py::enum_<Family>(m, "Family")
-      .value("gaussian", Family::gaussian)
-      .value("binomial", Family::binomial)
-      .value("poisson", Family::poisson)
-      .value("negative_binomial", Family::negative_binomial)
-      .value("multinomial", Family::multinomial)
-      .value("ordinal", Family::ordinal);
+  m.attr("NUISANCE_SD") = glm::kNuisanceSd;
+  m.def("standardise_target", &standardise_target);
+  m.def("predict", &predict);
 
   py::class_<glm::Fit>(m, "Fit")
       .def_property_readonly("status",
@@ -131,12 +208,8 @@ void bind_glm(py::module_ m) {
            "tolerance"_a, "workers"_a)
       .def("covariance", &covariance, "mean"_a.noconvert(), "precision"_a.noconvert(), "workers"_a)
       .def("information", [](const Model& model) { return to_array(model.solver.information()); })
-      .def("null_fit",
-           [](const Model& model) {
-             Array<double> parameters(model.size());
-             model.problem.null_fit(std::ssize(model.columns), mutable_view(parameters));
-             return parameters;
-           })
+      .def("standard_prior", &standard_prior)
+      .def("restate", &restate)
       .def("saturated", [](const Model& model, double theta) {
         return model.problem.counts().saturated(theta);
       });

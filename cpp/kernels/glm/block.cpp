@@ -166,7 +166,6 @@ void Block::load(Index first) {
   if (in_place_) {
     source_.x.data = &data.x(first, selected_[0]);
     source_.x.rows = count;
-    source_.ahead = (data.x.row_stride == 1 ? kBlockRows : 32) * data.x.row_stride;
   } else {
     copy_columns(first, count);
   }
@@ -233,6 +232,15 @@ void Block::add_products(const double* values, double* out) {
   for (Index j = 0; j < width_; ++j) {
     prefetch(6);
     out[j] += dot(column(j), values, rows_);
+  }
+}
+
+void Block::add_moments(Moments* out) const {
+  constexpr double kNoCentre = 0;
+  if (in_place_) return source_.add_moments(weights_, out);
+  for (Index j = 0; j < std::ssize(selected_); ++j) {
+    Centred{{column(j + problem_->data().intercept), rows_, 1, 1, 0}, &kNoCentre}.add_moments(
+        weights_, out + j);
   }
 }
 

@@ -26,14 +26,13 @@ struct alignas(64) Strip {
 class Block {
  public:
   /// The design is a column of ones if there is an intercept, then `columns`. Only with `copy` can
-  /// the caller use `column` and `add_gram`; without, the data are read in place where that pays.
+  /// the caller use `add_gram`; without, the data are read in place where that pays.
   void select(const Problem& problem, std::span<const Index> columns, bool copy);
   /// Takes the rows from `first` on.
   void load(Index first);
 
   Index rows() const { return rows_; }
   Index width() const { return width_; }
-  const double* column(Index j) const { return columns_[j]; }
   const double* y() const { return y_; }
   const double* weights() const { return weights_; }
 
@@ -41,6 +40,8 @@ class Block {
   void predict(const double* coefficients, Index k, double* eta);
   /// Adds each column's product with `values` to `out`.
   void add_products(const double* values, double* out);
+  /// Adds the moments of the selected columns, whose scales must be 1 unless they are extreme.
+  void add_moments(Moments* out) const;
   /// Adds the lower triangle of Z' diag(curvature) Z to a matrix whose rows are `stride` apart.
   void add_gram(const Strip& curvature, double* out, Index stride);
 
@@ -54,6 +55,7 @@ class Block {
   double weighted_log_sum(double* values) const;
 
  private:
+  const double* column(Index j) const { return columns_[j]; }
   void copy_columns(Index first, Index count);
 
   const Problem* problem_ = nullptr;

@@ -1,5 +1,6 @@
 #include "kernels/glm/centred.hpp"
 
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/simd.hpp"
@@ -12,11 +13,12 @@ constexpr int kLanes = simd::kLanes<double>;
 /// Rows or vectors in flight: enough to hide a multiply-add's latency.
 constexpr int kGroup = 8;
 constexpr int kLineValues = 8;
+constexpr Index kRowsAhead = 32;
 
 /// The address may lie past the matrix, which a pointer must not.
 void fetch(const double* base, Index offset) {
   const auto address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(double);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 3);
 }
 
 bool has_long_rows(Matrix<const double> x) { return x.col_stride == 1 && x.cols >= kLanes; }
@@ -43,7 +45,21 @@ Doubles sum_each(const Doubles* v) {
   if (j < columns) visit(columns - kLanes, simd::load(kRamp + 4 - kLanes + columns - j));
 }
 
-/// Each of the four below takes whole groups of rows, and returns how many rows that was.
+/// Sums and magnitudes, lane by lane.
+struct LaneMoments {
+  Doubles sum = {}, squares = {}, reach = {};
+
+  void add(Doubles value, Doubles weight) {
+    const Doubles size = value > -value ? value : -value;
+    sum += weight * value;
+    squares += weight * value * value;
+    reach = size > reach ? size : reach;
+  }
+  Moments lane(int k) const { return {sum[k], squares[k], reach[k]}; }
+};
+
+// Each function below takes whole groups of rows, and returns how many rows that was.
+
 Index times_by_rows(const Centred centred, const double* slopes, double* out) {
   const Matrix<const double> x = centred.x;
   Index i = 0;
@@ -53,7 +69,7 @@ Index times_by_rows(const Centred centred, const double* slopes, double* out) {
     across_row(x.cols, [&](Index j, Doubles keep) {
       const Doubles centre = simd::load(centred.centres + j), slope = keep * simd::load(slopes + j);
       for (int k = 0; k < kGroup * kLanes; k += kLineValues) {
-        fetch(rows, centred.ahead + j * kGroup + k);
+        fetch(rows, kRowsAhead * x.row_stride + j * kGroup + k);
       }
       for (int k = 0; k < kGroup; ++k) {
         sums[k] += (simd::load(rows + k * x.row_stride + j) - centre) * slope;
@@ -85,21 +101,68 @@ Index transposed_times_by_rows(const Centred centred, const double* values, doub
   return i;
 }
 
-Index times_by_columns(const Centred centred, const double* slopes, double* out) {
+Index moments_by_rows(const Centred centred, const double* weights, Moments* out) {
   const Matrix<const double> x = centred.x;
   Index i = 0;
-  for (; i + kGroup * kLanes <= x.rows; i += kGroup * kLanes) {
-    Doubles sums[kGroup];
-    for (int k = 0; k < kGroup; ++k) sums[k] = simd::load(out + i + k * kLanes);
-    for (Index j = 0; j < x.cols; ++j) {
-      const double *column = x.data + j * x.col_stride + i, centre = centred.centres[j];
-      for (int k = 0; k < kGroup; ++k) {
-        sums[k] += (simd::load(column + k * kLanes) - centre) * slopes[j];
+  for (; i + kRowsAhead <= x.rows; i += kRowsAhead) {
+    const double* rows = &x(i, 0);
+    across_row(x.cols, [&](Index j, Doubles keep) {
+      const Doubles centre = simd::load(centred.centres + j);
+      LaneMoments moments;
+      for (int k = 0; k < kRowsAhead * kLanes; k += kLineValues) {
+        fetch(rows, kRowsAhead * (x.row_stride + j) + k);
       }
-    }
-    for (int k = 0; k < kGroup; ++k) simd::store(out + i + k * kLanes, sums[k]);
+      for (int k = 0; k < kRowsAhead; ++k) {
+        moments.add(simd::load(rows + k * x.row_stride + j) - centre,
+                    simd::broadcast(weights[i + k]));
+      }
+      for (int lane = 0; lane < kLanes; ++lane) {
+        if (keep[lane] > 0) out[j + lane].add(moments.lane(lane));
+      }
+    });
   }
   return i;
+}
+
+Index moments_by_columns(const Centred centred, const double* weights, Moments* out) {
+  const Matrix<const double> x = centred.x;
+  const Index rows = x.rows - x.rows % (2 * kLanes);
+  for (Index j = 0; j < x.cols; ++j) {
+    const double *column = x.data + j * x.col_stride, centre = centred.centres[j];
+    LaneMoments even, odd;
+    for (Index i = 0; i < rows; i += 2 * kLanes) {
+      fetch(column, x.rows + i);
+      even.add(simd::load(column + i) - centre, simd::load(weights + i));
+      odd.add(simd::load(column + i + kLanes) - centre, simd::load(weights + i + kLanes));
+    }
+    for (int lane = 0; lane < kLanes; ++lane)
+      out[j].add(even.lane(lane)), out[j].add(odd.lane(lane));
+  }
+  return rows;
+}
+
+template <int kColumns>
+void add_columns(const Centred& centred, Index j, const double* slopes, Index rows, double* out) {
+  const double* columns = centred.x.data + j * centred.x.col_stride;
+  const Index stride = centred.x.col_stride;
+  Doubles centre[kColumns], slope[kColumns];
+  for (int k = 0; k < kColumns; ++k) {
+    centre[k] = simd::broadcast(centred.centres[j + k]), slope[k] = simd::broadcast(slopes[j + k]);
+  }
+  for (Index i = 0; i < rows; i += kLanes) {
+    Doubles sum = simd::load(out + i);
+    for (int k = 0; k < kColumns; ++k)
+      sum += (simd::load(columns + k * stride + i) - centre[k]) * slope[k];
+    simd::store(out + i, sum);
+  }
+}
+
+Index times_by_columns(const Centred centred, const double* slopes, double* out) {
+  const Index rows = centred.x.rows - centred.x.rows % kLanes;
+  Index j = 0;
+  for (; j + 4 <= centred.x.cols; j += 4) add_columns<4>(centred, j, slopes, rows, out);
+  for (; j < centred.x.cols; ++j) add_columns<1>(centred, j, slopes, rows, out);
+  return rows;
 }
 
 Index transposed_times_by_columns(const Centred centred, const double* values, double* out) {
@@ -109,7 +172,7 @@ Index transposed_times_by_columns(const Centred centred, const double* values, d
     const double *column = x.data + j * x.col_stride, centre = centred.centres[j];
     Doubles sums[4] = {};
     for (Index i = 0; i < rows; i += kGroup * kLanes) {
-      for (int k = 0; k < kGroup * kLanes; k += kLineValues) fetch(column, centred.ahead + i + k);
+      for (int k = 0; k < kGroup * kLanes; k += kLineValues) fetch(column, x.rows + i + k);
       for (int k = 0; k < kGroup; ++k) {
         const Index at = i + k * kLanes;
         sums[k % 4] += (simd::load(column + at) - centre) * simd::load(values + at);
@@ -140,6 +203,18 @@ void Centred::add_transposed_times(const double* values, double* out) const {
                                         : 0;
   for (Index i = done; i < x.rows; ++i) {
     for (Index j = 0; j < x.cols; ++j) out[j] += (x(i, j) - centres[j]) * values[i];
+  }
+}
+
+void Centred::add_moments(const double* weights, Moments* out) const {
+  const Index done = x.row_stride == 1  ? moments_by_columns(*this, weights, out)
+                     : has_long_rows(x) ? moments_by_rows(*this, weights, out)
+                                        : 0;
+  for (Index i = done; i < x.rows; ++i) {
+    for (Index j = 0; j < x.cols; ++j) {
+      const double value = x(i, j) - centres[j];
+      out[j].add({weights[i] * value, weights[i] * value * value, std::abs(value)});
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "kernels/dense.hpp"
 #include "kernels/glm/block.hpp"
 
 namespace occamx::glm {
@@ -23,37 +24,6 @@ double rough_median(Matrix<const double> x, Index column) {
   return sample[count / 2];
 }
 
-struct Moments {
-  double sum = 0, squares = 0, reach = 0;
-
-  void add(const Moments& other) {
-    sum += other.sum;
-    squares += other.squares;
-    reach = std::max(reach, other.reach);
-  }
-};
-
-Moments block_moments(const double* z, const double* weights, Index rows) {
-  using simd::Doubles;
-  constexpr int kChains = 2;
-  Doubles sum[kChains] = {}, squares[kChains] = {}, largest[kChains] = {};
-  for (Index i = 0; i < rows; i += kChains * kLanes) {
-    for (int k = 0; k < kChains; ++k) {
-      const Doubles value = simd::load(z + i + k * kLanes);
-      const Doubles weighted = value * simd::load(weights + i + k * kLanes);
-      const Doubles size = value > -value ? value : -value;
-      sum[k] += weighted;
-      squares[k] += weighted * value;
-      largest[k] = size > largest[k] ? size : largest[k];
-    }
-  }
-  Moments moments{simd::sum(sum[0] + sum[1]), simd::sum(squares[0] + squares[1])};
-  for (int lane = 0; lane < kLanes; ++lane) {
-    moments.reach = std::max({moments.reach, largest[0][lane], largest[1][lane]});
-  }
-  return moments;
-}
-
 /// Of each column, in the problem's present units.
 std::vector<Moments> column_moments(const Problem& problem, Workers& workers) {
   const Data& data = problem.data();
@@ -64,19 +34,15 @@ std::vector<Moments> column_moments(const Problem& problem, Workers& workers) {
   std::vector<Moments> total(columns.size());
   constexpr Index kTaskRows = kSurveyBlocksPerTask * kBlockRows;
   workers.reduce(
-      ceil_div(data.x.rows, kTaskRows), 0.5 * data.x.rows * data.x.cols,
+      ceil_div(data.x.rows, kTaskRows), 0.25 * data.x.rows * data.x.cols,
       [&](Index task, int worker) {
         Block& block = blocks[worker];
-        block.select(problem, columns, true);
+        block.select(problem, columns, false);
         partial[worker].assign(columns.size(), {});
         const Index end = std::min(data.x.rows, (task + 1) * kTaskRows);
         for (Index first = task * kTaskRows; first < end; first += kBlockRows) {
           block.load(first);
-          for (Index j : columns) {
-            block.prefetch(16);
-            const double* z = block.column(j + data.intercept);
-            partial[worker][j].add(block_moments(z, block.weights(), block.rows()));
-          }
+          block.add_moments(partial[worker].data());
         }
       },
       [&](Index, int worker) {
@@ -127,13 +93,47 @@ void Problem::null_fit(Index columns, std::span<double> parameters) const {
   }
 }
 
+double Problem::mean_offset(Index k) const {
+  if (data_.offset.cols == 0) return 0;
+  return weighted_sum(data_, [&](Index i) { return data_.offset(i, k); }) / total_weight_;
+}
+
+void Problem::restate(std::span<double> values, std::span<double> covariance,
+                      std::span<double> errors, double target_scale) const {
+  const Index count = std::ssize(values), columns = data_.x.cols, slope = data_.intercept;
+  const bool ordinal = data_.family == Family::ordinal;
+  std::vector<double> origin, unit(count, target_scale);
+  for (const ColumnUnits& units : units_)
+    origin.push_back((ordinal ? 1 : -1) * units.centre / units.scale);
+  const auto each_constant = [&](const auto& visit) {  // with the first slope of its predictor
+    for (Index k = 0; data_.intercept && k < predictors(); ++k)
+      visit(k * width(columns), k * width(columns) + 1);
+    for (Index k = columns; ordinal && k < count; ++k) visit(k, 0);
+  };
+  const auto move_origin = [&](double* row) {
+    each_constant(
+        [&](Index at, Index slopes) { row[at] += dot(origin.data(), row + slopes, columns); });
+  };
+  const auto row = [&](Index i) { return covariance.data() + i * count; };
+  move_origin(values.data());
+  for (Index i = 0; i < count; ++i) move_origin(row(i));
+  each_constant([&](Index at, Index slopes) {
+    for (Index j = 0; j < columns; ++j) add_scaled(row(at), origin[j], row(slopes + j), count);
+  });
+
+  for (Index k = 0; k < predictors(); ++k) {
+    for (Index j = 0; j < columns; ++j) unit[k * width(columns) + slope + j] /= units_[j].scale;
+  }
+  for (Index i = 0; i < count; ++i) {
+    values[i] *= unit[i];
+    errors[i] = std::sqrt(row(i)[i]) * unit[i];
+    for (Index j = 0; j < count; ++j) row(i)[j] = row(i)[j] * unit[j] * unit[i];
+  }
+}
+
 void Problem::survey_target() {
   total_weight_ =
       data_.weights.empty() ? data_.x.rows : weighted_sum(data_, [](Index) { return 1; });
-  const auto mean_offset = [&](Index k) {
-    if (data_.offset.cols == 0) return 0.0;
-    return weighted_sum(data_, [&](Index i) { return data_.offset(i, k); }) / total_weight_;
-  };
   // A class or a total of zero has no finite log; the solver then finds the separation.
   const auto log_weight = [&](double weight) {
     return std::log(weight > 0 ? weight : 0.5 * total_weight_ / data_.x.rows);

@@ -66,6 +66,12 @@ class Problem {
 
   /// The best fit with all slopes zero, or a guess at it when there are offsets.
   void null_fit(Index columns, std::span<double> parameters) const;
+  double mean_offset(Index predictor) const;
+
+  /// Turns coefficients on all columns, and their covariance, into the units of x and of a target
+  /// that was divided by `target_scale`. The errors stay finite where the covariance overflows.
+  void restate(std::span<double> values, std::span<double> covariance, std::span<double> errors,
+               double target_scale) const;
 
  private:
   void survey_target();

@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from occamx._convert.arrays import as_vector, is_missing_object
+from occamx._convert.arrays import (
+    as_array,
+    as_vector,
+    describe_invalid,
+    first_invalid,
+    is_missing_object,
+)
 from occamx._convert.factors import Factor, as_factor, as_labels
-from occamx._convert.tables import as_frame, as_table, match_columns
+from occamx._convert.tables import (
+    Table,
+    _default_names,
+    _from_plain_frame,
+    as_frame,
+    as_table,
+    match_columns,
+)
 from occamx._types import Data, FloatArray
 
 if TYPE_CHECKING:
@@ -20,7 +33,7 @@ if TYPE_CHECKING:
 
 MAX_LEVELS = 2000
 _FEW_LEVELS = 10
-_NUMERIC_TYPES = ("float", "double", "int", "uint", "bool")
+_FLOAT64 = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,8 @@ class Encoder:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The design's columns, such as "age" and "sex[M]"."""
+        if self.plain_width is not None:
+            return self.sources
         return tuple(name for j in range(len(self.sources)) for name in self._names_of(j))
 
     @cached_property
@@ -46,9 +61,17 @@ class Encoder:
         widths = (len(self._names_of(j)) for j in range(len(self.sources)))
         return tuple(range(*bounds) for bounds in pairwise(accumulate(widths, initial=0)))
 
-    def encode(self, data: Data, name: str) -> FloatArray:
+    @cached_property
+    def plain_width(self) -> int | None:
+        """How many sources there are, if all hold numbers."""
+        return None if any(self.levels) else len(self.sources)
+
+    def encode(self, data: Data, name: str, *, check_finite: bool = True) -> FloatArray:
         """New rows. A dataframe is matched by name, in any order, and anything else by width."""
-        if not any(self.levels):
+        if self.plain_width is not None:
+            table = None if check_finite else _as_plain_table(data)
+            if table is not None and table.names == self.sources:
+                return table.values
             expected = self.sources if self.named else len(self.sources)
             return as_table(data, name, columns=expected).values
         frame = as_frame(data)
@@ -102,15 +125,15 @@ def as_design(
 
     No constant column is added. If the model has no `intercept`, the first factor keeps a dummy
     for every level, so that the fit does not depend on which one is the baseline.
-    A caller that reads every cell anyway can decline `check_finite`, sparing an array one pass.
+    A caller that reads every cell anyway can decline `check_finite`, sparing a table one pass.
     """
-    if not _may_hold_labels(data):
-        unchecked = not check_finite and _is_float64_matrix(data)
-        table = as_table(data[:1] if unchecked else data, name)
-        return Design(
-            data if unchecked else table.values,
-            Encoder(table.names, table.named, (None,) * len(table.names)),
-        )
+    table = _as_plain_table(data)
+    if table is None and (numbers := _as_numbers_if_unlabelled(data, name)) is not None:
+        table = as_table(numbers, name)
+    elif table is not None and check_finite:
+        refuse_invalid(table.values, table.names, name)
+    if table is not None:
+        return Design(table.values, _numeric_encoder(table.names, table.named))
 
     frame = as_frame(data)
     columns = _split(data, frame, name)
@@ -137,10 +160,38 @@ def _describe(source: str, name: str) -> str:
     return f"column {source!r} of {name}"
 
 
-def _is_float64_matrix(data: Data) -> bool:
+def is_float64_matrix(data: Data) -> bool:
+    """Whether a kernel can read it as it is. It has at least one cell."""
     return (
-        type(data) is np.ndarray and data.ndim == 2 and data.dtype == float and data.flags.aligned
+        type(data) is np.ndarray
+        and data.ndim == 2
+        and data.dtype is _FLOAT64
+        and data.size > 0
+        and data.flags.aligned
     )
+
+
+def refuse_invalid(values: FloatArray, names: tuple[str, ...], name: str) -> None:
+    """Raise a ValueError that shows the first cell which is not finite."""
+    if (position := first_invalid(values, allow_missing=False)) is not None:
+        row, column = position
+        problem = describe_invalid(values[position])
+        raise ValueError(f"{name} has {problem} in column {names[column]!r}, row {row}")
+
+
+def _as_plain_table(data: Data) -> Table | None:
+    """A float64 matrix or a dataframe of plain numbers, with its cells unchecked."""
+    if is_float64_matrix(data):
+        return Table(data, _default_names(data.shape[1]), named=False)
+    table = _from_plain_frame(data)
+    if table is None or table.values.size == 0:
+        return None
+    return Table(table.values.astype(np.float64, copy=False), table.names, table.named)
+
+
+@lru_cache(maxsize=8)
+def _numeric_encoder(sources: tuple[str, ...], named: bool) -> Encoder:
+    return Encoder(sources, named, (None,) * len(sources))
 
 
 def _is_named(frame: nw.DataFrame[Any]) -> bool:
@@ -155,28 +206,32 @@ def _is_categorical(column: Data) -> bool:
     return kind.lower().startswith(("categor", "enum", "dictionary"))
 
 
-def _may_hold_labels(data: Data) -> bool:
-    if hasattr(data, "shape") and hasattr(type(data), "columns"):
-        # A glance at a dataframe's own types takes a fifth of the time that narwhals does.
-        types = data.dtypes if hasattr(type(data), "dtypes") else data.schema.types
-        return not all(str(each).lower().startswith(_NUMERIC_TYPES) for each in set(types))
-    if as_frame(data) is not None:
-        return True
+def _as_numbers_if_unlabelled(data: Data, name: str) -> Data | None:
+    """What `as_table` should read, or None if some column may hold labels."""
+    if hasattr(type(data), "columns") or _is_categorical(data):
+        return None
     if hasattr(data, "toarray"):
-        return False
-    try:
-        return np.asarray(data).dtype.kind in "OUST" or _is_categorical(data)
-    except ValueError:  # ragged, which as_table explains
-        return False
+        return data
+    array = as_array(data, name)
+    if array.dtype.kind in "OUST":
+        return None
+    return array if type(data) is list and set(map(type, data)) == {list} else data
 
 
 def _split(data: Data, frame: nw.DataFrame[Any] | None, name: str) -> list[Data]:
     if frame is not None:
-        columns = [column.to_native() for column in frame.iter_columns()]
+        native = frame.to_native()
+        if frame.implementation.is_pandas():  # narwhals would double the time of a small table
+            columns = [
+                column.values if isinstance(column.dtype, np.dtype) else column
+                for _, column in native.items()
+            ]
+        else:
+            columns = [column.to_native() for column in frame.iter_columns()]
     elif _is_categorical(data):
         columns = [data]
     else:
-        array = as_labels(data)
+        array = as_labels(data, name)
         if array.ndim not in (1, 2):
             raise ValueError(f"{name} must be rows by columns, but has shape {array.shape}")
         columns = [array] if array.ndim == 1 else list(array.T)
@@ -206,6 +261,8 @@ def _parse(column: Data, source: str, name: str) -> Factor | FloatArray:
 
 
 def _holds_text(column: Data, source: str, name: str) -> bool:
+    if getattr(getattr(column, "dtype", None), "type", None) is str:  # pandas' text
+        return True
     head = np.asarray(column.iloc[:1] if hasattr(column, "iloc") else column[:1])
     if head.dtype.kind != "O":
         return head.dtype.kind in "UST"

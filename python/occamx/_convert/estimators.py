@@ -1,13 +1,14 @@
 """An estimator's X and y. Errors use scikit-learn's words wherever its checks demand them."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
-from occamx._convert.design import Design, Encoder, as_design
-from occamx._convert.tables import as_table, check_width
+from occamx._convert.design import Design, Encoder, as_design, is_float64_matrix, refuse_invalid
+from occamx._convert.tables import check_width
 from occamx._types import Data, FloatArray
 
 
@@ -18,15 +19,29 @@ def read_design(X: Data, *, intercept: bool) -> Design:
 
 
 def check_finite(design: Design) -> None:
-    as_table(design.values, "X")
+    refuse_invalid(design.values, design.encoder.names, "X")
 
 
-def read_new_rows(X: Data, encoder: Encoder, estimator: object) -> FloatArray:
+def record_features(estimator: Any, names: tuple[str, ...], *, named: bool) -> None:
+    """Set `n_features_in_`, and `feature_names_in_` only if the columns had names."""
+    estimator.n_features_in_ = len(names)
+    if named:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    elif hasattr(estimator, "feature_names_in_"):
+        del estimator.feature_names_in_
+
+
+def read_new_rows(
+    X: Data, encoder: Encoder, estimator: object, *, check_finite: bool = True
+) -> FloatArray:
+    if not check_finite and is_float64_matrix(X) and X.shape[1] == encoder.plain_width:
+        plain: FloatArray = X
+        return plain
     width = _check_shape(X)
     matched_by_name = encoder.named and hasattr(X, "columns")
     if width is not None and not matched_by_name:
         check_width(width, len(encoder.sources), type(estimator).__name__)
-    return encoder.encode(X, "X")
+    return encoder.encode(X, "X", check_finite=check_finite)
 
 
 def check_target(y: Data, estimator: object) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamx._convert.arrays import is_missing_object
+from occamx._convert.arrays import as_array, is_missing_object
 from occamx._types import Data, IntArray
 
 if TYPE_CHECKING:
@@ -71,11 +71,11 @@ def as_factor(column: Data, name: str) -> Factor:
     return Factor(codes, levels, tuple(declared) if declared and ordered else None)
 
 
-def as_labels(data: Data) -> NDArray[Any]:
+def as_labels(data: Data, name: str) -> NDArray[Any]:
     """An array in which numbers beside text stay numbers, and masked cells are None."""
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
-    array = np.asarray(data)
+    array = as_array(data, name)
     if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
         return np.array(data, dtype=object)
     return array
@@ -100,7 +100,7 @@ def _as_series(column: Data) -> nw.Series[Any] | None:
 
 
 def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
-    array = as_labels(column)
+    array = as_labels(column, name)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

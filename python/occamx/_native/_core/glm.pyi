@@ -1,16 +1,30 @@
-from enum import Enum
-from typing import Literal
+from typing import Any, Literal
+
+from numpy.typing import NDArray
 
 from occamx._native._core import Workers
-from occamx._types import FloatArray
+from occamx._types import FloatArray, IntArray
 
-class Family(Enum):
-    gaussian = 0
-    binomial = 1
-    poisson = 2
-    negative_binomial = 3
-    multinomial = 4
-    ordinal = 5
+NUISANCE_SD: float
+
+def standardise_target(
+    y: FloatArray, weights: FloatArray, offset: FloatArray, intercept: bool, /
+) -> tuple[FloatArray, float, float, float]:
+    """With its centre and scale, and the largest magnitude in `y` over that scale."""
+
+def predict(
+    family: str,
+    centres: FloatArray,
+    slopes: FloatArray,
+    constants: FloatArray,
+    positions: IntArray,
+    x: FloatArray,
+    offset: FloatArray,
+    output: Literal["linear", "mean", "log_probability", "winner"],
+    workers: Workers,
+    /,
+) -> tuple[NDArray[Any], bool]:
+    """With whether every linear predictor was finite."""
 
 class Fit:
     status: Literal["converged", "separated", "singular", "poisson_limit", "stalled"]
@@ -26,7 +40,7 @@ class Model:
 
     def __init__(
         self,
-        family: Family,
+        family: str,
         x: FloatArray,
         y: FloatArray,
         weights: FloatArray,
@@ -35,8 +49,8 @@ class Model:
         intercept: bool,
         workers: Workers,
     ) -> None: ...
-    def units(self) -> FloatArray:
-        """Four rows: the columns' centres, scales, means and reaches."""
+    def units(self) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
+        """The columns' centres, scales, means and reaches."""
     def fit(
         self,
         start: FloatArray,
@@ -49,5 +63,12 @@ class Model:
         self, mean: FloatArray, precision: FloatArray, workers: Workers
     ) -> FloatArray: ...
     def information(self) -> FloatArray: ...
-    def null_fit(self) -> FloatArray: ...
+    def standard_prior(
+        self, scale: float, factors: IntArray, /
+    ) -> tuple[FloatArray, FloatArray, float]:
+        """The mean, the precision and its log determinant. `factors` holds pairs of bounds."""
+    def restate(
+        self, coefficients: FloatArray, covariance: FloatArray, target_scale: float, /
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The values, their errors and their covariance, in the user's units."""
     def saturated(self, theta: float) -> float: ...

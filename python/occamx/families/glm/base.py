@@ -5,24 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from itertools import compress
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert.design import Design
-from occamx._convert.estimators import check_finite, read_new_rows
+from occamx._convert.estimators import check_finite, read_new_rows, record_features
+from occamx._native import core
 from occamx._runtime import ProgressBar, workers
-from occamx._types import Data, FloatArray
+from occamx._types import Data, FloatArray, IntArray
 from occamx._warnings import warn
 from occamx.evidence.fits import Likelihood, Sample
 from occamx.evidence.result import Evidence
 from occamx.families.glm.coefficients import Coefficients
-from occamx.families.glm.fitting import estimate
+from occamx.families.glm.fitting import estimate, estimate_gaussian
 from occamx.families.glm.gaussian import Quadratic
 from occamx.families.glm.inputs import read_offset, read_prior_scale
-from occamx.families.glm.prior import DEFAULT_SCALE
+from occamx.families.glm.prior import DEFAULT_SCALE, Posterior
 from occamx.families.glm.problem import NO_OFFSET, NOTHING, Layout, Problem
 from occamx.families.glm.summary import GLMSummary
 
@@ -45,6 +48,9 @@ class GLM(BaseEstimator):
     prior_scale: float | None
     n_jobs: int | None
     progress: bool | None
+    _posterior: Posterior | Quadratic
+    _positions: IntArray = np.empty(0, np.int64)
+    """Where each level of a classifier stands among its sorted classes."""
 
     @property
     def p_values_(self) -> FloatArray:
@@ -123,42 +129,51 @@ class GLM(BaseEstimator):
             kept = weights > 0
             X, y, weights = X[kept], y[kept], weights[kept]
             offsets = offsets[kept] if offsets.size else offsets
+        frequencies = NOTHING if weights is None else weights
+        factors = design.encoder.groups if any(design.encoder.levels) else ()
+        needs_offset = offsets.size > 0 and bool(offsets.any())
+        if gaussian := layout.family == "gaussian":
+            y, *units = core.glm.standardise_target(y, frequencies, offsets, layout.intercept)
+            offsets = NO_OFFSET
         with ProgressBar(type(self).__name__, self.progress) as bar:
-            frequencies = NOTHING if weights is None else weights
-            problem = Problem(layout, X, y, frequencies, offsets, workers(self.n_jobs, bar))
-            factors = design.encoder.groups if any(design.encoder.levels) else ()
             try:
-                best, self._posterior = estimate(problem, scale, factors)
+                problem = Problem(layout, X, y, frequencies, offsets, workers(self.n_jobs, bar))
             except ValueError:
                 check_finite(design)
                 raise
+            best, self._posterior = (
+                estimate_gaussian(problem, units, scale, factors)
+                if gaussian
+                else estimate(problem, scale, factors)
+            )
 
         self._encoder, self._sample, self._prior_scale = design.encoder, sample, scale
-        self._needs_offset = bool(offsets.any())
+        self._needs_offset = needs_offset
         self._coefficients = Coefficients(layout, best)
+        self._values, self._errors, self.covariance_ = problem.model.restate(
+            best.coefficients, best.covariance, best.target_scale
+        )
 
     def _flag(self, *flags: str) -> None:
         self.flags_ = (*flags, *self._doubts())
-        warn(*self.flags_)
+        if self.flags_:
+            warn(*self.flags_)
 
     def _publish(self) -> None:
         layout, best = self._coefficients.layout, self._coefficients.estimate
-        self._values, self._errors, self.covariance_ = self._coefficients.in_user_units()
+        dropped = layout.predictors * int(np.count_nonzero(best.aliased))
+        if dropped:
+            self._errors[layout.slopes[:, best.aliased]] = np.nan
         self.coef_ = self._slopes_of(self._values)
         self.standard_errors_ = self._slopes_of(self._errors)
         self.log_likelihood_ = best.log_likelihood
         self.deviance_ = best.deviance
-        dropped = layout.predictors * np.count_nonzero(best.aliased)
-        self.n_parameters_ = int(layout.size - dropped + (layout.family == "gaussian"))
+        self.n_parameters_ = layout.size - dropped + (layout.family == "gaussian")
         self.n_iter_ = best.iterations
         self.converged_ = best.status == "converged"
         self.separated_ = best.status == "separated"
-        self.n_features_in_ = len(self._encoder.sources)
         self.terms_ = self._encoder.names
-        if self._encoder.named:
-            self.feature_names_in_ = np.array(self._encoder.sources, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        record_features(self, self._encoder.sources, named=self._encoder.named)
 
     def _doubts(self) -> Iterator[str]:
         encoder, aliased = self._encoder, self._coefficients.estimate.aliased
@@ -183,14 +198,23 @@ class GLM(BaseEstimator):
             advice = "set" if self._prior_scale is None else "lower"
             yield f"did not converge: check the offsets and weights, or {advice} prior_scale"
 
-    def _predictors(self, X: Data, offset: Data) -> FloatArray:
-        check_is_fitted(self)
-        predictors = self._coefficients.predictors(read_new_rows(X, self._encoder, self))
+    def _predict(
+        self, X: Data, offset: Data, output: Literal["linear", "mean", "log_probability", "winner"]
+    ) -> NDArray[Any]:
+        if not hasattr(self, "_encoder"):  # scikit-learn's check takes longer than a small call
+            check_is_fitted(self)
+        rows, model = read_new_rows(X, self._encoder, self, check_finite=False), self._coefficients
+        offsets = NO_OFFSET
         if offset is not None:
-            predictors += read_offset(offset, len(predictors), self._coefficients.layout.predictors)
+            offsets = read_offset(offset, len(rows), model.layout.predictors)
         elif self._needs_offset:
             warn("no offset: the model was fitted with one, so pass offset= (0 if that is meant)")
-        return predictors
+        values, finite = core.glm.predict(
+            *model.predictor, self._positions, rows, offsets, output, workers(self.n_jobs)
+        )
+        if not finite:
+            check_finite(Design(rows, self._encoder))
+        return values
 
     def _slopes_of(self, values: FloatArray) -> FloatArray:
         layout = self._coefficients.layout

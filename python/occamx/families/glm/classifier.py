@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 from sklearn.base import ClassifierMixin
 
 from occamx._convert import as_weights, check_bool, check_choice
@@ -90,9 +89,9 @@ class GLMClassifier(ClassifierMixin, GLM):
         levels, codes, flags = arrange_classes(labels, weights, self.levels, ordinal=ordinal)
 
         if len(levels) == 2:
-            layout = Layout("binomial", columns, intercept)
+            layout = Layout.of("binomial", columns, intercept)
         else:
-            layout = Layout(family, columns, intercept and not ordinal, len(levels))
+            layout = Layout.of(family, columns, intercept and not ordinal, len(levels))
         sample = Sample.of_classes(codes, weights)
         self._fit(layout, design, codes.astype(np.float64), weights, offset, sample)
         self._ordinal, self._levels = ordinal, levels
@@ -102,29 +101,27 @@ class GLMClassifier(ClassifierMixin, GLM):
 
     def predict(self, X: Data, *, offset: Data = None) -> NDArray[Any]:
         """The most probable class of each row."""
-        winners = self._scores(X, offset).argmax(axis=1)
-        labels: NDArray[Any] = self.levels_[winners]
-        return labels
+        winners = self._predict(X, offset, "winner")
+        return self.levels_.take(winners)
 
     def predict_proba(self, X: Data, *, offset: Data = None) -> FloatArray:
         """Rows by `classes_`."""
-        return np.exp(self.predict_log_proba(X, offset=offset))
+        return self._predict(X, offset, "mean")
 
     def predict_log_proba(self, X: Data, *, offset: Data = None) -> FloatArray:
         """Rows by `classes_`; finite even where a probability rounds to zero."""
-        scores = np.asfortranarray(self._scores(X, offset)[:, self._sorting])
-        scores -= scores.max(axis=1, keepdims=True)
-        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
-        return scores
+        return self._predict(X, offset, "log_probability")
 
     def decision_function(self, X: Data, *, offset: Data = None) -> FloatArray:
         """The log odds of `classes_[1]` if there are two classes, else the log probabilities."""
-        logs = self.predict_log_proba(X, offset=offset)
-        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+        if len(self._positions) != 2:
+            return self.predict_log_proba(X, offset=offset)
+        odds = self._predict(X, offset, "linear")
+        return odds if self._positions[1] else -odds
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
         """Accuracy. A label that the fit never saw counts as a miss."""
-        winners = self._scores(X, offset).argmax(axis=1)
+        winners = self._predict(X, offset, "winner")
         labels = read_labels(y, len(winners))
         unseen = tuple(set(labels.levels) - set(self._levels))
         hits = labels.recode(self._levels + unseen, "y") == winners
@@ -142,7 +139,7 @@ class GLMClassifier(ClassifierMixin, GLM):
         logs = self.predict_log_proba(X, offset=offset)
         codes = read_labels(y, len(logs)).recode(tuple(self.classes_), "y")
         observed = codes[:, np.newaxis] == np.arange(logs.shape[1])
-        event = self._sorting.argmax() if logs.shape[1] == 2 else slice(None)
+        event = self._positions[1] if logs.shape[1] == 2 else slice(None)
         if kind == "deviance":
             sign = np.where(observed[:, event], 1, -1) if logs.shape[1] == 2 else 1
             return np.asarray(sign * np.sqrt(-2 * logs[observed]))
@@ -157,26 +154,12 @@ class GLMClassifier(ClassifierMixin, GLM):
         tags.classifier_tags.poor_score = self.family == "ordinal"  # on classes that have no order
         return tags
 
-    def _scores(self, X: Data, offset: Data) -> FloatArray:
-        """Rows by `levels_`: log probabilities, up to a constant a row."""
-        predictors = self._predictors(X, offset)
-        scores = np.zeros((len(predictors), len(self.levels_)), order="F")
-        if self._coefficients.layout.family != "ordinal":
-            scores[:, 1:] = predictors
-            return scores
-        # A product, since a difference of cumulative probabilities cancels in the tails.
-        scores[:, 1:] += special.log_expit(predictors)
-        scores[:, :-1] += special.log_expit(-predictors)
-        thresholds = self._coefficients.estimate.coefficients[self._coefficients.layout.constants]
-        scores[:, 1:-1] += np.log(-np.expm1(-np.diff(thresholds)))
-        return scores
-
     def _publish(self) -> None:
         super()._publish()
         layout = self._coefficients.layout
         self.levels_ = _label_array(self._levels)
-        self._sorting = np.argsort(self.levels_)
-        self.classes_ = self.levels_[self._sorting]
+        sorting = self.levels_.argsort()
+        self.classes_, self._positions = self.levels_[sorting], sorting.argsort()
         constants = self._values[layout.constants]
         self.intercept_ = constants if len(constants) else np.zeros(layout.predictors)
         sign = 1 if layout.family == "ordinal" else -1

@@ -10,10 +10,11 @@ import numpy as np
 
 from occamx._native import core
 from occamx._types import BoolArray, FloatArray
+from occamx.evidence.fits import gaussian_log_likelihood
 from occamx.families.glm.collinear import orthonormalise
-from occamx.families.glm.gaussian import Quadratic, normal_log_likelihood
+from occamx.families.glm.gaussian import Quadratic
 from occamx.families.glm.prior import DEFAULT_SCALE, Posterior, laplace, make_prior
-from occamx.families.glm.problem import FLAT, NO_OFFSET, NOTHING, Prior, Problem, Units
+from occamx.families.glm.problem import FLAT, NOTHING, Prior, Problem, Units
 
 _WELL_CONDITIONED = 1e-6
 _ROUGH_TOLERANCE = 1e-4
@@ -43,10 +44,8 @@ class Estimate:
 
 def estimate(
     problem: Problem, prior_scale: float | None, groups: Sequence[range]
-) -> tuple[Estimate, Posterior | Quadratic]:
+) -> tuple[Estimate, Posterior]:
     """Without `prior_scale`, the estimate has no prior and the evidence has the default one."""
-    if problem.layout.family == "gaussian":
-        return _estimate_gaussian(problem, prior_scale, groups)
     prior = make_prior(problem, prior_scale or DEFAULT_SCALE, groups)
     if prior_scale is None:
         best = _maximise(problem)
@@ -112,17 +111,17 @@ def _poisson_limit(problem: Problem, fit: core.glm.Fit) -> Estimate | None:
     return replace(_read(poisson, limit), start=NOTHING)
 
 
-def _estimate_gaussian(
-    problem: Problem, prior_scale: float | None, groups: Sequence[range]
+def estimate_gaussian(
+    standard: Problem, units: Sequence[float], prior_scale: float | None, groups: Sequence[range]
 ) -> tuple[Estimate, Posterior | Quadratic]:
-    """Fit the standardised target, for which the prior is stated, and then restore its units."""
-    standard, centre, scale = _standardise_target(problem)
+    """Fit a standardised target, for which the prior is stated, and then restore its `units`."""
+    centre, scale, magnitude = units
     prior = make_prior(standard, prior_scale or DEFAULT_SCALE, groups)
     log_jacobian = -standard.total_weight * math.log(scale)
     posterior: Posterior | Quadratic
     if prior_scale is None:
         best = _maximise(standard)
-        _estimate_sigma(standard, best, magnitude=np.abs(problem.y).max() / scale)
+        _estimate_sigma(standard, best, magnitude)
         best.log_likelihood += log_jacobian
         posterior = _quadratic(
             standard, prior, _posterior_mode(standard, prior, best), log_jacobian
@@ -134,7 +133,8 @@ def _estimate_gaussian(
         best.coefficients, best.covariance, best.deviance, best.sigma = mode
         best.log_likelihood = posterior.log_likelihood
 
-    best.coefficients[standard.layout.constants] += centre / scale
+    if standard.layout.intercept:
+        best.coefficients[0] += centre / scale
     best.deviance *= scale * scale
     best.sigma *= scale
     best.target_scale = scale
@@ -153,26 +153,15 @@ def _quadratic(problem: Problem, prior: Prior, fit: core.glm.Fit, log_jacobian: 
     )
 
 
-def _standardise_target(problem: Problem) -> tuple[Problem, float, float]:
-    y = problem.y - problem.offset[:, 0] if problem.offset.size else problem.y
-    weights = problem.weights if len(problem.weights) else None
-    # Measuring from a value of y keeps a constant target exactly constant.
-    centre = float(y[0] + np.average(y - y[0], weights=weights)) * problem.layout.intercept
-    y = y - centre
-    reach = float(np.abs(y).max())
-    scale = reach * math.sqrt(np.average((y / reach) ** 2, weights=weights)) if reach else 1.0
-    y /= scale
-    return replace(problem, y=y, offset=NO_OFFSET), centre, scale
-
-
 def _estimate_sigma(problem: Problem, best: Estimate, magnitude: float) -> None:
     """Complete a least-squares fit, which took sigma to be 1."""
     layout, units, n = problem.layout, problem.units, problem.total_weight
-    terms = np.abs(best.coefficients[layout.slopes[0]]) @ (1 + np.abs(units.centre) / units.scale)
+    slopes = np.abs(best.coefficients[layout.intercept :])
+    terms = float(slopes.dot(np.abs(units.centre) / units.scale + 1))
     if best.deviance <= n * (_ROUNDING * (magnitude + terms)) ** 2:
         best.deviance, best.log_likelihood = 0.0, math.inf
     else:
-        best.log_likelihood = float(normal_log_likelihood(best.deviance, best.deviance / n, n))
-    spare = n - (layout.size - best.aliased.sum())
+        best.log_likelihood = gaussian_log_likelihood(best.deviance, n)
+    spare = n - (layout.size - np.count_nonzero(best.aliased))
     best.sigma = math.sqrt(best.deviance / spare) if spare > 0 else math.nan
     best.covariance = best.covariance * best.sigma**2

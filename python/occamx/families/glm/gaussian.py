@@ -5,14 +5,15 @@ then runs to zero variance.
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from occamx._native import core
 from occamx._types import FloatArray
-from occamx.families.glm.prior import NUISANCE_SD, Posterior
+from occamx.families.glm.prior import Posterior
 
+_LOG_SIGMA_SD = core.glm.NUISANCE_SD
 _LOG_SIGMAS = np.linspace(-16, 10, 53)
 _NEGLIGIBLE_LOG_DENSITY = 30
 _RESOLVED_POINTS = 25
@@ -27,8 +28,7 @@ class Mode(NamedTuple):
     sigma: float
 
 
-@dataclass(frozen=True)
-class Quadratic:
+class Quadratic(NamedTuple):
     """All that the posterior needs of the data, so that it can wait until it is asked for."""
 
     information: FloatArray
@@ -49,8 +49,8 @@ class Quadratic:
             move = start * (1 - variance) / (gains + variance)
             rss = np.maximum(self.rss + move**2 @ gains - 2 * move @ start, 0)
             occam = ((start + move) ** 2 + np.log1p(gains / variance)).sum(axis=1)
-            log_density = normal_log_likelihood(rss, variance[:, 0], self.n) - occam / 2
-            return log_density - (log_sigma / NUISANCE_SD) ** 2 / 2, rss, start + move
+            log_density = _log_likelihood(rss, variance[:, 0], self.n) - occam / 2
+            return log_density - (log_sigma / _LOG_SIGMA_SD) ** 2 / 2, rss, start + move
 
         grid = _LOG_SIGMAS
         while True:
@@ -61,14 +61,14 @@ class Quadratic:
             low, high = grid.take([live[0] - 1, live[-1] + 1], mode="clip")
             grid = np.linspace(low, high, len(grid))
         height = np.exp(log_density - log_density.max())
-        area = height.sum() * (grid[1] - grid[0]) / (NUISANCE_SD * math.sqrt(2 * math.pi))
+        area = height.sum() * (grid[1] - grid[0]) / (_LOG_SIGMA_SD * math.sqrt(2 * math.pi))
         log_z = float(log_density.max() + np.log(area)) + self.log_jacobian
 
         log_sigma = float(grid @ height / height.sum())
         _, (rss,), (mode,) = at(np.array([log_sigma]))
         variance = math.exp(2 * log_sigma)
         covariance = back * (variance / (gains + variance)) @ back.T
-        log_likelihood = float(normal_log_likelihood(rss, variance, self.n)) + self.log_jacobian
+        log_likelihood = float(_log_likelihood(rss, variance, self.n)) + self.log_jacobian
         return (
             Posterior(log_z, log_likelihood, self.converged),
             Mode(back @ mode, covariance, float(rss), math.sqrt(variance)),
@@ -84,5 +84,5 @@ class Quadratic:
         return gains * informed, (self.coefficients @ root @ axes) * informed, whiten.T @ axes
 
 
-def normal_log_likelihood(rss: Any, variance: Any, n: float) -> Any:
+def _log_likelihood(rss: Any, variance: Any, n: float) -> Any:
     return -(n * np.log(2 * math.pi * variance) + rss / variance) / 2

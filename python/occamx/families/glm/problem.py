@@ -5,8 +5,8 @@ intercept (if any) and a slope a column; then the thresholds of an ordinal model
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,20 +53,26 @@ class Layout:
     intercept: bool
     classes: int = 2
 
-    @property
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(family: str, columns: int, intercept: bool, classes: int = 2) -> "Layout":
+        """Shared between fits, since working out the positions takes a tenth of a small one."""
+        return Layout(family, columns, intercept, classes)
+
+    @cached_property
     def predictors(self) -> int:
         return self.classes - 1 if self.family == "multinomial" else 1
 
-    @property
+    @cached_property
     def width(self) -> int:
         return self.columns + self.intercept
 
-    @property
+    @cached_property
     def coefficients(self) -> int:
         """How many parameters there are before log theta."""
         return self.predictors * self.width + (self.classes - 1) * (self.family == "ordinal")
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.coefficients + (self.family == "negative_binomial")
 
@@ -93,29 +99,25 @@ class Layout:
         return moved
 
 
-@dataclass(frozen=True)
 class Problem:
-    layout: Layout
-    X: FloatArray
-    y: FloatArray
-    weights: FloatArray
-    offset: FloatArray
-    workers: core.Workers
+    """It surveys the columns when made, and raises a ValueError if one is not finite."""
 
-    @cached_property
-    def model(self) -> core.glm.Model:
-        layout = self.layout
-        family = getattr(core.glm.Family, layout.family)
-        data = self.X, self.y, self.weights, self.offset
-        return core.glm.Model(family, *data, layout.classes, layout.intercept, self.workers)
-
-    @cached_property
-    def units(self) -> Units:
-        return Units(*self.model.units())
-
-    @cached_property
-    def total_weight(self) -> float:
-        return float(self.weights.sum()) if len(self.weights) else len(self.y)
+    def __init__(
+        self,
+        layout: Layout,
+        X: FloatArray,
+        y: FloatArray,
+        weights: FloatArray,
+        offset: FloatArray,
+        workers: core.Workers,
+    ) -> None:
+        self.layout, self.X, self.y, self.weights, self.offset = layout, X, y, weights, offset
+        self.workers = workers
+        self.model = core.glm.Model(
+            layout.family, X, y, weights, offset, layout.classes, layout.intercept, workers
+        )
+        self.units = Units(*self.model.units())
+        self.total_weight = float(weights.sum()) if len(weights) else len(y)
 
     def solve(
         self, prior: Prior = FLAT, start: FloatArray = NOTHING, tolerance: float | None = None
@@ -130,8 +132,11 @@ class Problem:
         """Of the last fit, which had this prior."""
         return self.model.covariance(prior.mean, prior.precision, self.workers)
 
-    def with_family(self, family: str) -> Self:
-        return replace(self, layout=replace(self.layout, family=family))
+    def with_family(self, family: str) -> "Problem":
+        return self._with(replace(self.layout, family=family), self.X)
 
-    def with_columns(self, X: FloatArray) -> Self:
-        return replace(self, layout=replace(self.layout, columns=X.shape[1]), X=X)
+    def with_columns(self, X: FloatArray) -> "Problem":
+        return self._with(replace(self.layout, columns=X.shape[1]), X)
+
+    def _with(self, layout: Layout, X: FloatArray) -> "Problem":
+        return Problem(layout, X, self.y, self.weights, self.offset, self.workers)

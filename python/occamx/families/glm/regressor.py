@@ -76,7 +76,7 @@ class GLMRegressor(RegressorMixin, GLM):
         rows, columns = design.values.shape
         target = _read_target(y, family, rows)
         weights = as_weights(sample_weight, rows)
-        layout = Layout(family, columns, intercept)
+        layout = Layout.of(family, columns, intercept)
         self._fit(layout, design, target, weights, offset, Sample.of(target, weights))
         self._publish()
         self._flag(*design.flags)
@@ -84,8 +84,7 @@ class GLMRegressor(RegressorMixin, GLM):
 
     def predict(self, X: Data, *, offset: Data = None) -> FloatArray:
         """The expected y of each row."""
-        predictor = self._predictors(X, offset)[:, 0]
-        return predictor if self._family == "gaussian" else np.exp(predictor)
+        return self._predict(X, offset, "mean")
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
         """R squared."""

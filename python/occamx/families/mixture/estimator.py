@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert import as_weights, check_int
+from occamx._convert.estimators import record_features
 from occamx._native import core
 from occamx._runtime import kernel_seed, workers
 from occamx._types import Data, FloatArray, IntArray, RandomState
@@ -198,11 +199,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.log_likelihood_ = fit.log_likelihood
         self.n_parameters_ = problem.count_parameters(candidate)
         self.n_iter_, self.converged_, self.collapsed_ = fit.iterations, fit.converged, collapsed
-        self.n_features_in_ = problem.dims
-        if problem.table.named:
-            self.feature_names_in_ = np.array(problem.table.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        record_features(self, problem.table.names, named=problem.table.named)
         self._sample = problem.sample
         doubts = {
             f"constant columns: {list(problem.constant_columns)}": problem.constant_columns,
@@ -225,7 +222,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         )
 
     def _rows(self, X: Data) -> FloatArray:
-        check_is_fitted(self)
+        if not hasattr(self, "means_"):  # scikit-learn's check takes longer than a small call
+            check_is_fitted(self)
         names = tuple(getattr(self, "feature_names_in_", ())) or None
         width = self.n_features_in_
         return as_rows(X, vector_ok=width == 1, names=names, width=width).values

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.utils import check_array
 
-from occamx._convert import Table, as_counts, as_frame, as_numbers, as_table
+from occamx._convert import Table, as_counts, as_numbers, as_table
 from occamx._convert.arrays import refuse_where
 from occamx._convert.tables import check_width
 from occamx._types import Data, IntArray
@@ -17,7 +17,7 @@ def as_rows(
 ) -> Table:
     """`names` and `width` are what the fit saw."""
     try:
-        table = as_table(X, "X", columns=None if as_frame(X) is None else names)
+        table = as_table(X, "X", columns=names if hasattr(type(X), "columns") else None)
     except TypeError:
         if isinstance(X, np.ndarray):
             check_array(X, ensure_2d=False, ensure_all_finite=False)

@@ -1,0 +1,147 @@
+#include "kernels/glm/predict.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "kernels/dense.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/glm/block.hpp"
+
+namespace occamx::glm {
+namespace {
+
+constexpr double kTaskNanoseconds = 40'000;
+
+/// A block's scores: a linear predictor, or each class's log probability up to a constant a row.
+class Scores {
+ public:
+  explicit Scores(const Predictor& model)
+      : model_(model), classes_(std::ssize(model.positions)), strips_(new Strip[classes_ + 1]) {}
+
+  /// False if a predictor is not finite.
+  bool compute(Matrix<const double> x, Matrix<const double> offset, Index first) {
+    rows_ = std::min(kBlockRows, x.rows - first);
+    x.data += first * x.row_stride;
+    x.rows = rows_;
+    const bool ordinal = model_.family == Family::ordinal;
+    double zero = 0;
+    for (Index k = 0; k < (ordinal ? 1 : std::ssize(model_.constants)); ++k) {
+      double* eta = strips_[k + 1 - (classes_ == 0)];
+      std::fill_n(eta, rows_, ordinal ? 0 : model_.constants[k]);
+      for (Index i = 0; offset.cols && i < rows_; ++i) eta[i] += offset(first + i, k);
+      Centred{x, model_.centres.data()}.add_times(model_.slopes.data() + k * x.cols, eta);
+      zero += dot(eta, kZeros.values, rows_);
+    }
+    if (classes_ > 0) std::fill_n(strips_[0].values, rows_, 0.0);
+    if (ordinal) split_at_thresholds();
+    return zero == 0;
+  }
+
+  void write_linear(double* out, bool exponentiate) const {
+    std::copy_n(strips_[classes_ > 0].values, rows_, out);
+    if (exponentiate) exp_in_place(rows_of(out));
+  }
+
+  void write_winners(Index* out) {
+    std::fill_n(out, rows_, 0);
+    double* peak = strips_[0];
+    for (Index k = 1; k < classes_; ++k) {
+      const double* score = strips_[k];
+      each_row([&](Index i) {
+        const double value = score[i], best = peak[i];
+        out[i] += value > best ? k - out[i] : 0;
+        peak[i] = value > best ? value : best;
+      });
+    }
+  }
+
+  void write_softmax(double* out, Index stride, bool logs) {
+    Strip peak, total;
+    each_row([&](Index i) { peak[i] = -HUGE_VAL, total[i] = 0; });
+    for (Index k = 0; k < classes_; ++k) {
+      const double* score = strips_[k];
+      each_row([&](Index i) {
+        const double value = score[i], best = peak[i];
+        peak[i] = value > best ? value : best;
+      });
+    }
+    for (Index k = 0; k < classes_; ++k) {
+      double *score = strips_[k], *column = out + model_.positions[k] * stride;
+      each_row([&](Index i) { column[i] = score[i] -= peak[i]; });
+      exp_in_place(rows_of(logs ? score : column));
+      add_scaled(total, 1, logs ? score : column, rows_);
+    }
+    logs ? log_in_place(rows_of(total)) : each_row([&](Index i) { total[i] = 1 / total[i]; });
+    for (double* column = out; column < out + classes_ * stride; column += stride) {
+      logs ? add_scaled(column, -1, total, rows_)
+           : each_row([&](Index i) { column[i] *= total[i]; });
+    }
+  }
+
+ private:
+  static constexpr Strip kZeros = {};
+
+  std::span<double> rows_of(double* values) const { return {values, values + rows_}; }
+  void each_row(const auto& body) const {
+    const Index rows = rows_;
+#pragma omp simd
+    for (Index i = 0; i < rows; ++i) body(i);
+  }
+
+  /// A class's probability as a product, since a difference of cumulative ones cancels in the
+  /// tails.
+  void split_at_thresholds() {
+    const Strip eta = strips_[1];
+    Strip softplus;
+    for (Index k = 0; k + 1 < classes_; ++k) {
+      const double constant = model_.constants[k];
+      const double gap =
+          k + 2 < classes_ ? std::log(-std::expm1(model_.constants[k + 1] - constant)) : 0;
+      each_row([&](Index i) { softplus[i] = -std::abs(eta[i] + constant); });
+      exp_in_place(rows_of(softplus));
+      each_row([&](Index i) { softplus[i] += 1; });
+      log_in_place(rows_of(softplus));
+      double *below = strips_[k], *above = strips_[k + 1];
+      each_row([&](Index i) {
+        const double margin = eta[i] + constant;
+        below[i] -= softplus[i] + (margin > 0 ? margin : 0);
+        above[i] = gap - softplus[i] + (margin > 0 ? 0 : margin);
+      });
+    }
+  }
+
+  const Predictor& model_;
+  const Index classes_;
+  const std::unique_ptr<Strip[]> strips_;
+  Index rows_ = 0;
+};
+
+}  // namespace
+
+bool predict(const Predictor& predictor, Matrix<const double> x, Matrix<const double> offset,
+             Output output, std::span<double> out, std::span<Index> winners, Workers& workers) {
+  const double row_nanoseconds =
+      1 + 0.12 * predictor.slopes.size() + 1.5 * predictor.positions.size();
+  const Index task_rows =
+      kBlockRows * std::max<Index>(1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
+  std::atomic<bool> finite = true;
+  workers.for_each(ceil_div(x.rows, task_rows), row_nanoseconds * x.rows, [&](Index task, int) {
+    Scores scores(predictor);
+    const Index end = std::min(x.rows, (task + 1) * task_rows);
+    for (Index first = task * task_rows; first < end; first += kBlockRows) {
+      if (!scores.compute(x, offset, first)) finite = false;
+      if (output == Output::winner) {
+        scores.write_winners(&winners[first]);
+      } else if (output == Output::linear || predictor.positions.empty()) {
+        scores.write_linear(&out[first],
+                            output == Output::mean && predictor.family != Family::gaussian);
+      } else {
+        scores.write_softmax(&out[first], x.rows, output == Output::log_probability);
+      }
+    }
+  });
+  return finite;
+}
+
+}  // namespace occamx::glm
