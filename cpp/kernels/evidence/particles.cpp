@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "kernels/elementwise.hpp"
 
@@ -18,7 +17,7 @@ Values log_priors_of(Matrix<const double> z) {
   const double constant = z.cols * std::log(2 * std::numbers::pi);
   for (Index row = 0; row < z.rows; ++row) {
     const double* point = &z(row, 0);
-    logs[row] = -0.5 * std::inner_product(point, point + z.cols, point, constant);
+    logs[row] = -0.5 * (dot(point, point, z.cols) + constant);
   }
   return logs;
 }

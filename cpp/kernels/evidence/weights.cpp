@@ -8,13 +8,6 @@
 
 namespace occamx::evidence {
 
-double dot(std::span<const double> a, std::span<const double> b) {
-  double total = 0;
-#pragma omp simd reduction(+ : total)
-  for (std::size_t i = 0; i < a.size(); ++i) total += a[i] * b[i];
-  return total;
-}
-
 Values product(std::span<const double> a, std::span<const double> b) {
   Values values(a.size());
   for (std::size_t i = 0; i < a.size(); ++i) values[i] = a[i] * b[i];

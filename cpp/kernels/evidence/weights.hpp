@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "kernels/dense.hpp"
 #include "kernels/mixture/model.hpp"
 
 namespace occamx::evidence {
@@ -11,9 +12,6 @@ using mixture::Values;
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kLogZero = -kInfinity;
-
-/// Over the length of `a`.
-double dot(std::span<const double> a, std::span<const double> b);
 
 Values product(std::span<const double> a, std::span<const double> b);
 
