@@ -174,6 +174,12 @@ def test_calls(figure):
     figure(what, f"{most:,}", goal="at most 45,000", met=most <= 45_000)
 
 
+def test_missed_modes(figure):
+    scores = Parallel(-1)(delayed(score)(integrals.random_mixture(seed), 0) for seed in range(100))
+    silent = sum(converged and miss > 5 for miss, converged, _ in scores)
+    figure("Modes missed without a flag, 100 random mixtures of 8 to 20 parameters", f"{silent}")
+
+
 @pytest.mark.parametrize("name", [*INTEGRALS, *HARDER])
 def test_calibration(figure, name):
     misses, converged, _ = hundred_seeds(name)

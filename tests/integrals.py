@@ -82,7 +82,8 @@ def funnel(d, v_sd=3, v_half_box=9, x_half_box=30):
 
 
 def bimodal(d, weights=(0.3, 0.7), means=(-4, 4), sds=(0.3, 1), half_box=10):
-    heights = np.log(weights) - d * (np.log(sds) + LOG_ROOT_TWO_PI)
+    """Each of `sds` is one number, or one for each coordinate."""
+    heights = np.log(weights) - [np.sum(np.log(sd) + np.full(d, LOG_ROOT_TWO_PI)) for sd in sds]
 
     def log_likelihood(x):
         first, second = (x - means[0]) / sds[0], (x - means[1]) / sds[1]
@@ -107,6 +108,25 @@ def banana(d, bend=1.0, width=0.2):
 def spike_on_slab(d, width=1e-3):
     """Two concentric normals of equal mass."""
     return bimodal(d, weights=(0.5, 0.5), means=(0, 0), sds=(width, 1))
+
+
+def random_mixture(seed):
+    """Two to four modes of unlike widths in 8 to 20 dimensions: round, tilted or logistic."""
+    rng, d = np.random.default_rng(seed), (8, 10, 12, 16, 20)[seed % 5]
+    count, kind = rng.integers(2, 5), seed // 5 % 3
+    means, sds = rng.uniform(-5, 5, (count, 1, d)), rng.uniform(0.5, 1, (count, 1, 1))
+    shares = rng.dirichlet([4] * count)
+    turns = np.linalg.qr(rng.normal(size=(count, d, d))).Q
+    whiteners = turns * np.exp(rng.normal(0, 0.2 * bool(kind), (count, 1, d))) / sds
+    heights = np.log(shares) + np.linalg.slogdet(whiteners).logabsdet
+
+    def log_likelihood(x):
+        white = (x - means) @ whiteners
+        logistic = np.log(2) - 2 * np.abs(white) - 2 * np.log1p(np.exp(-2 * np.abs(white)))
+        logs = (logistic if kind == 2 else log_normal(white)).sum(axis=-1)
+        return np.logaddexp.reduce(logs + heights[:, None])
+
+    return Integral(log_likelihood, alike(between(-10, 10), d), -d * np.log(20))
 
 
 def normal_under(distribution, mean, sd, d=1):

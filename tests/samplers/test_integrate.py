@@ -107,6 +107,18 @@ def test_four_modes_of_unlike_widths(size, seed):
     assert_right(run(integral, random_state=seed), integral.log_z)
 
 
+@pytest.mark.parametrize("seed", [2, 12, 13, 26, 29])
+def test_modes_that_rule_little_of_the_prior(seed):
+    """Tempering loses one in each, and so does a climb from the most surprising draw."""
+    integral = integrals.random_mixture(seed)
+    assert_right(run(integral), integral.log_z)
+
+
+def test_a_search_that_is_still_finding_modes_when_the_calls_end_is_flagged():
+    with pytest.warns(ox.OccamWarning, match="before the whole posterior was explored"):
+        run(integrals.random_mixture(2), max_calls=60_000)
+
+
 def test_a_hierarchical_model_in_its_centred_form():
     y, sd = np.array([28.0, 8, -3, 7]), np.array([15.0, 10, 16, 11])
     scale = stats.halfcauchy(0, 5)

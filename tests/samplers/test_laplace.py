@@ -83,6 +83,21 @@ def test_it_flags_corners_and_cliffs(function):
         assert np.isfinite(ox.evidence.laplace(function, alike(stats.uniform(), 2)).log_z)
 
 
+@pytest.mark.parametrize(("size", "spiked"), [(1, 1), (4, 4), (10, 1), (20, 20)])
+def test_it_flags_a_slab_under_a_spike(size, spiked):
+    sds = np.where(np.arange(size) < spiked, 1e-4, 1)
+    with pytest.warns(ox.OccamWarning, match="broad base"):
+        evidence = run(integrals.bimodal(size, (0.5, 0.5), (0, 0), (sds, 1)))
+    assert evidence.error == pytest.approx(np.log(2), abs=0.35)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_skewed_peak_has_no_broad_base(seed):
+    prior = alike(stats.expon(scale=1000), 3)
+    evidence = ox.evidence.laplace(lambda r: (40 * np.log(r) - r).sum(), prior, random_state=seed)
+    assert evidence.converged
+
+
 def test_an_impossible_model_is_an_error():
     with pytest.raises(ValueError, match="-inf at all"):
         ox.evidence.laplace(lambda x: x[:, 0] - np.inf, {"x": stats.norm()}, vectorized=True)

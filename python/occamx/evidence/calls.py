@@ -23,6 +23,10 @@ _ROWS_PER_CALL = 128
 _received: dict[str, _Function] = {}
 
 
+class LikelihoodError(ValueError):
+    """The user's function raised, or returned something other than a log density."""
+
+
 class LogDensity:
     """Evaluates and counts rows of points. Every failure becomes an error that shows its point."""
 
@@ -119,7 +123,7 @@ class _Function:
         if not values.max() < np.inf:
             row = np.argmin(values < np.inf)
             found = "NaN" if np.isnan(values[row]) else "+inf"
-            raise ValueError(
+            raise LikelihoodError(
                 f"{self.label} returned {found} at {self.describe(points[row])}; "
                 "return -inf for a point that is impossible"
             )
@@ -135,7 +139,9 @@ class _Function:
         except Exception as error:
             if len(points) == 1 or self.vectorized:
                 self._blame_a_row(points)
-                raise ValueError(f"{self.label} raised {error!r} {self._where(points)}") from error
+                raise LikelihoodError(
+                    f"{self.label} raised {error!r} {self._where(points)}"
+                ) from error
             return np.concatenate([self._attempt(row[np.newaxis]) for row in points])
         if values.dtype.kind in "fiu" and values.size == len(points) and values.ndim > 0:
             return values.reshape(-1)
@@ -144,7 +150,7 @@ class _Function:
             values = values[0, ...]
         found = f"shape {values.shape}" if values.dtype.kind in "fiu" else repr(values.tolist())
         wanted = "one number for each row, as vectorized=True" if self.vectorized else "one number"
-        raise ValueError(
+        raise LikelihoodError(
             f"{self.label} must return {wanted}, but returned {found:.80} {self._where(points)}"
         )
 

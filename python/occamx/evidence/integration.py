@@ -15,7 +15,7 @@ from occamx._runtime import ProgressBar, kernel_seed, workers
 from occamx._types import FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.evidence.calls import LogDensity
-from occamx.evidence.missed_peaks import Scout
+from occamx.evidence.missed_peaks import Scout, calls_per_climb, missed_by_draws
 from occamx.evidence.posterior import Posterior
 from occamx.evidence.priors import Prior, log_normal_density
 from occamx.evidence.result import Evidence
@@ -95,7 +95,7 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
     particles = settings.particles or max(1000, 3 * size * (size + 3) // 2)
     if settings.particles and particles * size > _MAX_CELLS:
         raise ValueError(f"particles must be at most {_MAX_CELLS // size:,} for {size} parameters")
-    reserve = min(settings.max_calls // 10, 80 * (size + 5) ** 2)  # calls for the climbs
+    reserve = settings.max_calls // 10  # calls for the climbs
     sampler = core.evidence.Sampler(
         size, particles, settings.tol, settings.max_calls - reserve, settings.seed
     )
@@ -120,20 +120,25 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
     first, logs = step()  # the first batch comes from the prior
     z, draws, heights = run()
     last_call = posterior.likelihood.n_calls + 4 * reserve // 5
-    mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), 2 * reserve // 3)
-    scout = Scout(posterior, first, logs + log_normal_density(first).sum(axis=1), z, last_call)
-    least = sampler.log_z + math.log(settings.tol / 4)
-    if missed := [peak for peak in scout.missed(mode, heights.max()) if peak.log_mass > least]:
+    for_mode = min(reserve, 4 * calls_per_climb(size))
+    mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), 2 * for_mode // 3)
+    logs += log_normal_density(first).sum(axis=1)
+    rng, least = np.random.default_rng(settings.seed), sampler.log_z + math.log(settings.tol / 4)
+    scout = Scout(posterior, first, logs, rng, particles // 2, least, last_call)
+    if missed := missed_by_draws(scout, z, sampler.log_z, mode, heights.max()):
         for peak in missed:
             sampler.cover(peak.point, peak.axes @ peak.axes.T)
         z, draws, heights = run()
         if heights.max() > mode.peak.height:
-            mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), reserve // 5)
+            mode = posterior.find_mode(
+                z[heights.argmax()], _axes_of(z), min(for_mode, reserve // 5)
+            )
     flags = posterior.prior.doubts(z)
-    if sampler.outcome == "converged":
+    outcome = "unexplored" if missed and scout.cut_short else sampler.outcome
+    if outcome == "converged":
         flags += _unresolved(draws, posterior.prior.names)
     else:
-        shortfall = _SHORTFALLS[sampler.outcome]
+        shortfall = _SHORTFALLS[outcome]
         flags.insert(0, f"did not converge: max_calls={settings.max_calls:,} ran out {shortfall}")
     return Evidence(
         sampler.log_z,

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import logsumexp
 
 from occamx._runtime import ProgressBar, kernel_seed
 from occamx._types import FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.evidence.calls import LogDensity
+from occamx.evidence.missed_peaks import Scout, is_separate
 from occamx.evidence.peaks import Objective, Peak, climb
 from occamx.evidence.posterior import Mode, Posterior
-from occamx.evidence.priors import Prior
+from occamx.evidence.priors import Prior, log_normal_density
 from occamx.evidence.result import Evidence
 
 _SEARCH_SIZES = (200, 2_000, 100_000)
+_SCREENED = 150
+_RUNGS = 600
 _GOOD_ERROR = 0.05
 _TOLERABLE_ERROR = 0.15
 _TOLERABLE_MISMATCH = 0.25
@@ -58,12 +62,16 @@ def laplace(
         if fit is None or fit.error > _GOOD_ERROR:
             unbounded = _Fit.of(posterior.of_z, top, _stretch(checked, top), rng)
             fit = unbounded if fit is None or unbounded.error < fit.error else fit
-    missed = _log_share_elsewhere(top, others)
-    flags = (*_doubts(fit, missed), *checked.doubts(top.point[np.newaxis]))
+        base = _log_mass_of_base(posterior, [top, *others], fit, rng) if top.round else -math.inf
+    gains = (
+        _log_gain(top.log_mass, [peak.log_mass for peak in others]),
+        _log_gain(fit.log_z, [base]),
+    )
+    flags = (*_doubts(fit, *gains), *checked.doubts(top.point[np.newaxis]))
     warn(*flags)
     return Evidence(
         fit.log_z,
-        math.hypot(fit.error, missed),
+        math.hypot(fit.error, *gains),
         converged=not flags,
         method="Laplace",
         log_occam_factor=fit.log_z - mode.log_likelihood,
@@ -82,6 +90,8 @@ class _Fit:
     error: float = math.inf
     mismatch: float = 1.0
     """The share of the posterior that would have to move for it to be the Gaussian."""
+    own: Peak | None = None
+    """The Gaussian, if it was matched in the parameters' own units."""
 
     @classmethod
     def of(
@@ -120,14 +130,24 @@ def _find_peaks(posterior: Posterior, rng: np.random.Generator, bar: ProgressBar
         raise posterior.nothing_finite()
     z, heights = z[heights > -math.inf], heights[heights > -math.inf]
     peaks = [climb(posterior.of_z, z[heights.argmax()], np.eye(size))]
-    surprising, random = (3, 4) if size <= 10 else (1, 0)
-    starts = [*posterior.by_surprise(peaks, z, heights)[:surprising], *z[::-1][:random]]
+    starts = [z[posterior.by_surprise(peaks, z, heights)[0]], *z[::-1][: 4 * (size <= 10)]]
     for start in starts:
-        bar(len(peaks) / (len(starts) + 2))
+        bar(len(peaks) / (len(starts) + 3))
         peaks.append(climb(posterior.of_z, start, np.eye(size)))
+    if known := _separate([peak for peak in peaks if peak.round]):
+        least = known[0].log_mass + math.log(_GOOD_ERROR)
+        peaks += Scout(posterior, z, heights, rng, _SCREENED, least).others(known)
     highest = max(peaks, key=lambda peak: peak.height)
-    peaks = [peak for peak in peaks if peak.round or peak is highest]
-    return sorted(peaks, key=lambda peak: -peak.log_mass)
+    return _separate([peak for peak in peaks if peak.round or peak is highest])
+
+
+def _separate(peaks: list[Peak]) -> list[Peak]:
+    """Each peak once, the heaviest first."""
+    kept: list[Peak] = []
+    for peak in sorted(peaks, key=lambda peak: -peak.log_mass):
+        if is_separate(peak, kept):
+            kept.append(peak)
+    return kept
 
 
 def _fit_in_own_units(posterior: Posterior, mode: Mode, rng: np.random.Generator) -> _Fit | None:
@@ -138,7 +158,7 @@ def _fit_in_own_units(posterior: Posterior, mode: Mode, rng: np.random.Generator
     if not (mode.peak.round and (room > 2 * spreads).all()):
         return None
     peak = climb(posterior.of_parameters, mode.parameters, axes, units=10 * spreads)
-    return _Fit.of(posterior.of_parameters, peak, peak.axes, rng)
+    return replace(_Fit.of(posterior.of_parameters, peak, peak.axes, rng), own=peak)
 
 
 def _stretch(prior: Prior, peak: Peak) -> FloatArray:
@@ -146,19 +166,42 @@ def _stretch(prior: Prior, peak: Peak) -> FloatArray:
     return prior.slopes(peak.point)[:, np.newaxis] * peak.axes
 
 
-def _log_share_elsewhere(top: Peak, others: list[Peak]) -> float:
-    """How much the separate peaks among `others` would add to log Z."""
-    kept = [top]
-    for peak in others:
-        if peak.squared_lengths(np.array([k.point - peak.point for k in kept])).min() > 1:
-            kept.append(peak)
-    return math.log(sum(math.exp(peak.log_mass - top.log_mass) for peak in kept))
+def _log_mass_of_base(
+    posterior: Posterior, peaks: list[Peak], fit: _Fit, rng: np.random.Generator
+) -> float:
+    """Of the posterior far from every peak, such as a broad slab under a spike.
+
+    Each draw comes from a Gaussian of its own, on a ladder from the top peak's up to the prior's.
+    Half of the rungs widen every axis, and half widen the narrowest first.
+    """
+    top, size = peaks[0], len(peaks[0].point)
+    directions, widths, _ = np.linalg.svd(top.axes)
+    narrowest = min(widths.min(), 1.0)
+    rungs = np.geomspace(narrowest, 1, _RUNGS // 2)[:, np.newaxis]
+    sds = np.vstack([widths * rungs / narrowest, np.repeat(rungs, size, axis=1)])
+    sds = np.maximum(widths, np.minimum(sds, 1))
+    steps = sds * rng.normal(size=sds.shape)
+    z = top.point + steps @ directions.T
+    squares = [peak.squared_lengths(z - peak.point) for peak in peaks]
+    if fit.own is not None:
+        squares.append(fit.own.squared_lengths(posterior.prior.place(z)[0] - fit.own.point))
+    far = np.min(squares, axis=0) > (math.sqrt(size) + 4) ** 2
+    if not far.any():
+        return -math.inf
+    logs = size * log_normal_density(0) - np.log(sds).sum(axis=1) - steps[far] ** 2 @ sds.T**-2 / 2
+    # The rungs' mean density and the mean over their draws share a divisor, which cancels.
+    return float(logsumexp(posterior.of_z(z[far]) - logsumexp(logs, axis=1)))
 
 
-def _doubts(fit: _Fit, missed: float) -> list[str]:
+def _log_gain(log_z: float, extras: list[float]) -> float:
+    return float(logsumexp([log_z, *extras])) - log_z
+
+
+def _doubts(fit: _Fit, modes: float, base: float) -> list[str]:
+    """`modes` and `base` are what each would add to log Z."""
     problems = []
-    if missed > _GOOD_ERROR:
-        problems.append(f"several modes: those left out hold at least {-math.expm1(-missed):.0%}")
+    if modes > _GOOD_ERROR:
+        problems.append(f"several modes: those left out hold at least {-math.expm1(-modes):.0%}")
     if fit.error == math.inf:
         problems.append("not Gaussian: the posterior has no smooth peak")
     elif fit.error > _TOLERABLE_ERROR or fit.mismatch > _TOLERABLE_MISMATCH:
@@ -166,4 +209,6 @@ def _doubts(fit: _Fit, missed: float) -> list[str]:
             f"not Gaussian: {fit.mismatch:.0%} of the posterior is out of place, and log Z is off "
             f"by about {fit.error:.2g}"
         )
+    elif base > _TOLERABLE_ERROR:
+        problems.append(f"broad base: about {-math.expm1(-base):.0%} lies far from the peak")
     return [f"{problem}; use evidence.integrate" for problem in problems]

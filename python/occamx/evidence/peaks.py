@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -17,6 +17,7 @@ Objective = Callable[[FloatArray], FloatArray]
 _MAX_STEPS = 200
 _MAX_RETREATS = 12
 _STEP_LENGTHS = np.array([*4.0 ** np.arange(-9, 0), 0.5, 1, 2, *4.0 ** np.arange(1, 8)])
+_STRIDES = np.array([0.03, 0.15, 0.4, 0.7, 1])
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,14 @@ class Peak:
         log_volume = np.linalg.slogdet(self.axes * math.sqrt(2 * math.pi)).logabsdet
         return self.height + float(log_volume)
 
+    @cached_property
+    def whitener(self) -> FloatArray:
+        """Rows times this are in units of the peak's width."""
+        return np.linalg.pinv(self.axes, rcond=0).T.astype(np.float64)
+
     def squared_lengths(self, steps: FloatArray) -> FloatArray:
         """Of rows, in units of the peak's width."""
-        white = steps @ np.linalg.pinv(self.axes, rcond=0).T
+        white = steps @ self.whitener
         squares: FloatArray = np.vecdot(white, white)
         return squares
 
@@ -80,6 +86,31 @@ def climb(
             break
         axes = axes @ turn
     return Peak(point, height, axes, round=False)
+
+
+def step_uphill(
+    objective: Objective, points: FloatArray, heights: FloatArray, strides: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Moves each row up its gradient by at most its stride, and returns the same three anew.
+
+    It costs about a call for each parameter, where a step of `climb` costs their square.
+    """
+    count, size = points.shape
+    nudged = points[:, np.newaxis] + 1e-4 * strides[:, np.newaxis, np.newaxis] * np.eye(size)
+    rises = objective(nudged.reshape(-1, size)).reshape(count, size) - heights[:, np.newaxis]
+    uphill = unit_rows(np.where(np.abs(rises) < 1e100, rises, 0))
+    lengths = np.outer(strides, _STRIDES)
+    trials = points[:, np.newaxis] + lengths[..., np.newaxis] * uphill[:, np.newaxis]
+    reached = objective(trials.reshape(-1, size)).reshape(count, -1)
+    best = np.arange(count), reached.argmax(axis=1)
+    moved = np.where((reached[best] > heights)[:, np.newaxis], trials[best], points)
+    return moved, np.maximum(reached[best], heights), 2 * lengths[best]
+
+
+def unit_rows(rows: FloatArray) -> FloatArray:
+    """Rows of zeros stay so."""
+    units: FloatArray = rows / (np.sqrt(np.vecdot(rows, rows))[:, np.newaxis] + 1e-300)
+    return units
 
 
 @cache

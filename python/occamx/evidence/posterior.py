@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from occamx._types import FloatArray
+from occamx._types import FloatArray, IntArray
 from occamx.evidence.calls import LogDensity
 from occamx.evidence.peaks import Peak, climb
 from occamx.evidence.priors import Prior, log_normal_density
+
+_PROBE = 0.4  # of the way from a peak
+PEAKS_PROBED = 3
 
 
 @dataclass(frozen=True)
@@ -49,21 +52,31 @@ class Posterior:
         point = self.prior.place(peak.point[None])[0]
         return Mode(point[0], peak.height - float(self.log_prior(point)[0]), peak)
 
-    def by_surprise(self, peaks: list[Peak], z: FloatArray, heights: FloatArray) -> FloatArray:
-        """The rows of z, led by those that have fallen least for their distance from the peaks.
+    def by_surprise(
+        self, peaks: list[Peak], z: FloatArray, heights: FloatArray, *, probe: bool = False
+    ) -> IntArray:
+        """An order of z, led by those that have fallen least for their distance from the peaks.
 
         However low, they are the likeliest to lie on the slopes of another. Heights are `of_z`.
+        The fall to expect is a Gaussian's. To `probe` is to extrapolate it from a call on the way
+        to each of the nearest peaks, which suits any shape.
         """
         count, both = len(peaks), np.vstack([*(peak.point for peak in peaks), z])
         points = self.prior.place(both)[0]
         with np.errstate(all="ignore"):  # a ratio that is NaN sorts last
             logs = np.append([peak.height for peak in peaks], heights) + self.log_prior(points)
             logs -= log_normal_density(both).sum(axis=1)
-            falls, expected = logs[:count].max() - logs, np.full(len(z), np.inf)
-            for peak, point, fall in zip(peaks, points[:count], falls[:count], strict=True):
-                steps = (points[count:] - point) / self.prior.slopes(peak.point)
-                expected = np.fmin(expected, fall + peak.squared_lengths(steps) / 2)
-            return z[np.argsort(falls[count:] / expected)]
+            tops, steps = logs[:count, np.newaxis], points[count:] - points[:count, np.newaxis]
+            pairs = zip(peaks, steps, strict=True)
+            squares = [p.squared_lengths(step / self.prior.slopes(p.point)) for p, step in pairs]
+            expected = tops - np.array(squares) / 2
+            if probe:
+                near = np.argsort(-expected, axis=0)[:PEAKS_PROBED]
+                probes = points[near] + _PROBE * steps[near, np.arange(len(z))]
+                found = self.of_parameters(probes.reshape(-1, z.shape[1])).reshape(near.shape)
+                expected = logs[near] + (found - logs[near]) / _PROBE**2
+            best = tops.max()
+            return np.argsort((best - logs[count:]) / (best - np.fmax.reduce(expected)))
 
     def nothing_finite(self) -> ValueError:
         return ValueError(
