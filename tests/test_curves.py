@@ -1,7 +1,11 @@
 import math
+from datetime import date, timedelta
 
 import mpmath
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -262,6 +266,89 @@ def test_evidence_finds_the_decay_and_ignores_idle_parameters():
     check_result(c)
 
 
+@pytest.mark.parametrize("decays", [None, [0, 2, 4]])
+def test_the_average_holds_each_models_mean_and_variance(decays):
+    x, y = noisy_wave(25)
+    c = ox.select_fourier(x, y, orders=range(5), period=1.3, decays=decays)
+    grid, weights = np.linspace(-1, 2, 9), [m.probability for m in c.candidates]
+    means, sds = np.stack([m.model.predict(grid, return_std=True) for m in c.candidates], axis=1)
+    mean, sd = c.predict(grid, return_std=True)
+    assert mean == pytest.approx(weights @ means)
+    assert sd**2 == pytest.approx(weights @ (sds**2 + (means - mean) ** 2))
+    assert c.predict(grid) == pytest.approx(mean)
+
+
+@pytest.mark.parametrize("far", [1e10, 1e30, -1e30, 1e200, -1e308])
+def test_far_predictions_overflow_with_the_right_sign(far):
+    c = ox.select_polynomial(*noisy_wave(40))
+    own = [np.polyval(m.model.coef[::-1].astype(object), mpmath.mpf(far)) for m in c.candidates]
+    for model, expected in [
+        (c, mpmath.fdot([m.probability for m in c.candidates], own)),
+        *zip((m.model for m in c.candidates), own, strict=True),
+    ]:
+        mean, sd = model.predict(far, return_std=True)
+        assert mean == pytest.approx(float(expected), rel=1e-5)
+        assert sd > 0
+
+
+def test_compared_curves_that_overflow_give_infinity_or_an_error():
+    c = ox.select_polynomial(*noisy_wave(40))
+    assert np.sign(c[3].model.coef[-1]) == np.sign(c[3].model.predict(1e300))
+    twice = ox.compare({"a": c[3].model, "b": c[3].model}, prior={"a": 1, "b": 2})
+    assert np.isinf(twice.predict([1e300], return_std=True)).all()
+    odd_and_even = ox.compare({3: c[3].model, 4: c[4].model})
+    with pytest.raises(ValueError, match="opposite directions"):
+        odd_and_even.predict([1e300, -1e300])
+
+
+HOURS = pd.date_range("2024-03-28 05:00", periods=240, freq="h")
+TIMES = {
+    "datetime64": lambda t: t.to_numpy().astype("M8[m]"),
+    "pandas": pd.Series,
+    "zoned": lambda t: pd.Series(t.tz_localize("UTC").tz_convert("Europe/Paris")),
+    "periods": lambda t: t.to_period("h"),
+    "polars": lambda t: pl.Series(t.to_numpy()),
+    "polars frame": lambda t: pl.DataFrame({"t": t.to_numpy()}),
+    "arrow": lambda t: pa.array(t.to_numpy()),
+    "objects": lambda t: t.to_pydatetime().tolist(),
+    "text": lambda t: t.astype(str).tolist(),
+    "durations": lambda t: t - HOURS[0],
+}
+
+
+@pytest.mark.parametrize("form", TIMES)
+def test_dates_are_read_as_days(form):
+    hours, later, convert = np.arange(240), HOURS[:3] + timedelta(20), TIMES[form]
+    y = np.cos(hours * np.pi / 6) + hours / 99 + np.random.default_rng(0).normal(0, 0.2, 240)
+    for dated, plain in [
+        (ox.select_polynomial(convert(HOURS), y), ox.select_polynomial(hours, y)),
+        (
+            ox.select_fourier(convert(HOURS), y, period=timedelta(1)),
+            ox.select_fourier(hours, y, period=24),
+        ),
+    ]:
+        assert dated.probabilities == pytest.approx(plain.probabilities)
+        assert dated.predict(convert(later)) == pytest.approx(plain.predict([480, 481, 482]))
+    assert dated.model.coef == pytest.approx(plain.model.coef)
+    assert dated.model.period == timedelta(1)
+    check_result(dated)
+
+
+def test_a_trend_over_centuries_is_per_day_and_is_drawn_against_dates():
+    dates = np.arange("1700", "2200", 10, dtype="M8[Y]")
+    days = (dates - np.datetime64("1700-01-01")).astype(float)
+    y = days / 1e4 + np.random.default_rng(0).normal(size=50)
+    for x in (dates, dates.astype("M8[ns]"), pl.Series(dates.astype("M8[D]"))):
+        c = ox.select_polynomial(x, y, degrees=[1])
+        assert c.model.origin == dates[0]
+        assert c.model.coef == pytest.approx(np.polyfit(days, y, 1)[::-1])
+        for one in (date(1700, 1, 11), pd.Timestamp("1700-01-11"), "1700-01-11"):
+            assert c.model.predict(one) == pytest.approx(c.model.coef @ [1, 10])
+        assert (c.plot().lines[0].get_xdata() == dates).all()
+    year = ox.select_fourier(dates, y, orders=[0], period=np.timedelta64(1, "Y")).model.period
+    assert year == timedelta(365.2425)
+
+
 def test_containers():
     expected = ox.select_polynomial(X, Y).probabilities
     for x, y in zip(containers(X).values(), containers(Y).values(), strict=True):
@@ -296,7 +383,16 @@ def test_interruptible():
         (lambda: ox.select_polynomial(X, Y, degrees=3), "range"),
         (lambda: ox.select_polynomial(X, Y, degrees=[]), "empty"),
         (lambda: ox.select_polynomial(X, Y, degrees=[1.5]), "whole number"),
-        (lambda: ox.select_polynomial(X, Y, degrees=range(10**12)), "at most 500"),
+        (lambda: ox.select_polynomial(X, Y, degrees=range(10**12)), "degrees .* at most 5,000"),
+        (lambda: ox.select_polynomial(X, Y, degrees=[501]), "degrees must be at most 500"),
+        (lambda: ox.select_fourier(X, Y, orders=[501]), "orders must be at most 500"),
+        (lambda: ox.select_fourier(X, Y, orders=range(300), decays=[0, 1]), "600 pairs"),
+        (lambda: ox.select_fourier(X, Y, period=timedelta(3)), "period must be a number"),
+        (lambda: ox.select_fourier(X.astype("M8[D]"), Y, period=3), "period must be a duration"),
+        (lambda: ox.select_fourier(X.astype("M8[D]"), Y, period=timedelta(0)), "positive"),
+        (lambda: ox.select_polynomial(X.astype("M8[D]"), Y).predict(9), "fitted to dates"),
+        (lambda: ox.select_polynomial(X, Y).predict(["2020-01-01"]), "fitted to numbers"),
+        (lambda: ox.select_polynomial([date(2020, 1, 1), None], [1, 2]), "missing .* row 1"),
         (lambda: ox.select_polynomial(X, Y, degrees=[9]), "degree 9 has too few"),
         (lambda: ox.select_polynomial(X, Y, by="cv"), "by must be"),
         (lambda: ox.select_fourier(X, Y, period=0), "period"),

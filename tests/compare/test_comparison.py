@@ -62,6 +62,17 @@ def test_average_holds_the_variance_between_models():
         c.predict([[1]])
 
 
+def test_an_average_is_a_result():
+    c = ox.compare({"<a>": math.log(3), "b": 0.0})
+    number, vector = c.average({"<a>": [0, 2], "b": 5}), c.average({"<a>": [[1, 0]], "b": [[5, 0]]})
+    assert repr(number).startswith("Average over 2 models: 2, with standard deviation 1.936.")
+    assert "&lt;a&gt;" in number._repr_html_()
+    assert number.to_pandas()["mean"].tolist() == [1, 5]
+    assert vector.to_pandas()["between"].tolist() == pytest.approx([3, 0])
+    check_result(number)
+    check_result(vector)
+
+
 def test_printout():
     c = ox.compare({"fair": ox.evidence.bernoulli(5, 5, p=0.5), "any": ox.evidence.bernoulli(5, 5)})
     assert repr(c) == (

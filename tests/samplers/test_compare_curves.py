@@ -96,6 +96,15 @@ def test_curves_need_not_broadcast(function):
     assert compare({"m": (function, LINE[1])})["m"].criterion == pytest.approx(expected, abs=1e-6)
 
 
+def test_a_curve_that_overflows_predicts_infinity():
+    c = compare({"growth": (lambda x, k: np.exp(k * x), {"k": between(0.1, 1)})})
+    assert np.isposinf(c.predict([1e30], return_std=True)).all()
+    with np.errstate(over="ignore"):
+        assert np.isposinf(c.model.band([1e30])).all()
+    with pytest.raises(ValueError, match="x must have at most 20,000"):
+        c.model.band(np.zeros(20_001))
+
+
 def test_every_form_of_x():
     expected = compare({"m": LINE})["m"].criterion
     for x, y in zip(containers(X).values(), containers(Y).values(), strict=True):

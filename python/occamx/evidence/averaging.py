@@ -4,27 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from occamx._convert import as_frame, as_numbers
+from occamx._report import Column, Report, Result
 from occamx._types import Data, FloatArray
 from occamx.evidence.candidates import Candidate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Predicting with a model this improbable costs time and changes nothing.
 _NEGLIGIBLE = 1e-30
 
 
-@dataclass(frozen=True)
-class Average:
-    """A quantity averaged over models. Its `variance` is `within` plus `between`."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Average(Result):
+    """A quantity averaged over models. Its `variance` is `within` plus `between`.
+
+    The table of a number has a row for each model, and that of an array one for each element.
+    """
 
     mean: Any
     within: Any
     """The models' own variances, averaged."""
     between: Any
     """The variance of the models' means."""
+    _models: tuple[tuple[str, float, Any, Any], ...]
+    """Each one's name, probability, mean and standard deviation."""
 
     @property
     def variance(self) -> Any:
@@ -37,23 +46,48 @@ class Average:
     def __float__(self) -> float:
         return float(self.mean)
 
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw each model's value against the average or, for an array, each element's average."""
+        from occamx._report.plots import comparison
 
-def average(candidates: Sequence[Candidate], values: Mapping[Any, Any]) -> Average:
+        if np.ndim(self.mean):
+            return comparison.averaged_elements(self.mean.ravel(), self.sd.ravel(), ax)
+        return comparison.averaged_value(self._models, self.mean, self.sd, ax)
+
+    def _report(self) -> Report:
+        over = f"over {len(self._models)} model{'s' * (len(self._models) > 1)}"
+        if np.ndim(self.mean):
+            elements = [", ".join(map(str, index)) for index in np.ndindex(self.mean.shape)]
+            parts = ("mean", "sd", "within", "between")
+            columns = [Column(part, getattr(self, part).ravel(), ".6g") for part in parts]
+            return Report(f"Averages {over}.", [Column("element", elements), *columns])
+        headings = {"model": "", "probability": ".3g", "mean": ".6g", "sd": ".4g"}
+        columns = list(map(Column, headings, zip(*self._models, strict=True), headings.values()))
+        verdict = f"Average {over}: {self.mean:.6g}, with standard deviation {self.sd:.4g}."
+        note = f"Its variance is {self.within:.4g} within models and {self.between:.4g} between."
+        return Report(verdict, columns, [note])
+
+
+def average(
+    candidates: Sequence[Candidate], values: Mapping[Any, Any], flags: tuple[str, ...]
+) -> Average:
     if not isinstance(values, Mapping):
         raise TypeError("values must map each model's name to a value or to its draws")
     if unknown := values.keys() - {candidate.name for candidate in candidates}:
         raise ValueError(f"values names {unknown.pop()!r}, which is not one of the models")
     live = [candidate for candidate in candidates if candidate.probability > 0]
-    return _pool(
-        live, [_moments(own_data(values, c.name, "values"), f"values[{c.name!r}]") for c in live]
-    )
+    moments = [_moments(own_data(values, c.name, "values"), f"values[{c.name!r}]") for c in live]
+    pairs = zip(live, moments, strict=True)
+    models = tuple((str(c.name), c.probability, mean, var**0.5) for c, (mean, var) in pairs)
+    mean, within, between = (p if p.ndim else float(p) for p in _pool(live, moments))
+    return Average(mean, within, between, models, flags=flags)
 
 
 def predict(candidates: Sequence[Candidate], X: Data, offset: Data, return_std: bool) -> Any:
-    live = _contributors(candidates)
+    live = contributors(candidates)
     if all(hasattr(_predictor(candidate), "_predictive") for candidate in live):
-        pooled = _pool(live, _ask("_predictive", candidates, X, offset))
-        return (pooled.mean, pooled.sd) if return_std else pooled.mean
+        mean, within, between = _pool(live, _ask("_predictive", candidates, X, offset))
+        return (mean, np.sqrt(within + between)) if return_std else mean
     if not any(hasattr(_predictor(candidate), "classes_") for candidate in live):
         mute = next(c for c in live if not hasattr(_predictor(c), "_predictive"))
         raise TypeError(
@@ -67,7 +101,7 @@ def predict(candidates: Sequence[Candidate], X: Data, offset: Data, return_std: 
 
 
 def predict_proba(candidates: Sequence[Candidate], X: Data, offset: Data) -> FloatArray:
-    live = _contributors(candidates)
+    live = contributors(candidates)
     for candidate in live:
         if not hasattr(_predictor(candidate), "classes_"):
             raise TypeError(f"model {candidate.name!r} is not a classifier")
@@ -81,11 +115,10 @@ def predict_proba(candidates: Sequence[Candidate], X: Data, offset: Data) -> Flo
             )
         order = [own.index(label) for label in classes]
         chances.append((np.asarray(given)[:, order], 0.0))
-    mean: FloatArray = _pool(live, chances).mean
-    return mean
+    return _pool(live, chances)[0]
 
 
-def _contributors(candidates: Sequence[Candidate]) -> list[Candidate]:
+def contributors(candidates: Sequence[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate.probability > _NEGLIGIBLE]
 
 
@@ -99,7 +132,7 @@ def _ask(method: str, candidates: Sequence[Candidate], X: Data, offset: Data) ->
         raise ValueError("offset was given, but no model was fitted with one")
     by_name = isinstance(X, Mapping) and any(candidate.name in X for candidate in candidates)
     predictions = []
-    for candidate in _contributors(candidates):
+    for candidate in contributors(candidates):
         model, name, options = _predictor(candidate), candidate.name, {}
         if _needs_offset(candidate):
             if offset is None:
@@ -143,12 +176,27 @@ def _moments(value: Any, name: str) -> tuple[Any, Any]:
     return draws.mean(axis=0), draws.var(axis=0)
 
 
-def _pool(candidates: Sequence[Candidate], moments: Sequence[tuple[Any, Any]]) -> Average:
+def _pool(
+    candidates: Sequence[Candidate], moments: Sequence[tuple[Any, Any]]
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The mean, and the variance within and between the models."""
     if len(shapes := {np.shape(mean) for mean, _ in moments}) > 1:
         raise ValueError(f"the models' values differ in shape: {sorted(shapes)}")
     pairs = list(zip([candidate.probability for candidate in candidates], moments, strict=True))
-    mean = sum(weight * own for weight, (own, _) in pairs)
-    within = sum(weight * variance for weight, (_, variance) in pairs)
-    between = sum(weight * (own - mean) ** 2 for weight, (own, _) in pairs)
-    parts = (mean, within, between)
-    return Average(*(map(float, parts) if np.ndim(mean) == 0 else parts))
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = np.asarray(sum(weight * own for weight, (own, _) in pairs))
+        within = sum(weight * variance for weight, (_, variance) in pairs)
+        between = sum(weight * (own - mean) ** 2 for weight, (own, _) in pairs)
+    if (lost := np.isnan(mean)).any():
+        lost = lost & ~np.isnan([own for own, _ in moments]).any(axis=0)
+        if lost.any():
+            raise ValueError(
+                f"row {lost.argmax()} of X is too far out: the models' predictions overflow in "
+                "opposite directions"
+            )
+    return mean, overflowed(within, mean), overflowed(between, mean)
+
+
+def overflowed(variance: Any, mean: Any) -> FloatArray:
+    """A variance that is NaN where the mean is not came from inf - inf, so it is infinite."""
+    return np.where(np.isnan(variance) & ~np.isnan(mean), np.inf, variance)

@@ -132,7 +132,7 @@ class Comparison(Result):
 
         The result has `.mean` and `.sd`, and splits the variance into `.within` and `.between`.
         """
-        return averaging.average(self._ranked(), values)
+        return averaging.average(self._ranked(), values, self.flags)
 
     def plot(self, ax: Axes | None = None, *, kind: str = "probabilities") -> Axes:
         """Draw the model "probabilities", or for "occam" each fit against its Occam factor."""

@@ -10,10 +10,12 @@ import numpy as np
 
 from occamx._convert import as_frame, as_numbers, as_table, as_vector, check_probability
 from occamx._types import Data, FloatArray
+from occamx.evidence.averaging import overflowed
 from occamx.evidence.calls import portable
 from occamx.evidence.result import Evidence
 
 _CELLS_PER_BLOCK = 1 << 16
+_MAX_BAND_POINTS = 20_000  # it holds every draw at every point
 
 
 @dataclass(frozen=True)
@@ -80,23 +82,33 @@ class FittedCurve:
     def band(self, x: Data, level: float = 0.95) -> tuple[FloatArray, FloatArray]:
         """The ends of the curve's central posterior interval at each x, without the noise."""
         level = check_probability(level, "level", strict=True)
-        values = np.concatenate(list(self._blocks(x)))
-        lower, upper = np.quantile(values, [0.5 - level / 2, 0.5 + level / 2], axis=0)
+        x, shares = as_predictors([x] if np.isscalar(x) else x), [0.5 - level / 2, 0.5 + level / 2]
+        if self._width(x) > _MAX_BAND_POINTS:
+            raise ValueError(f"x must have at most {_MAX_BAND_POINTS:,} points for a band")
+        values = np.concatenate([block.T for block in self._blocks(x)], axis=1)
+        # Interpolation would turn an overflow into NaN. Parts of the table keep Ctrl-C quick.
+        parts = np.array_split(values, 1 + values.size // (16 * _CELLS_PER_BLOCK))
+        lower, upper = np.hstack([np.quantile(p, shares, axis=1, method="nearest") for p in parts])
         return lower, upper
 
     def _predictive(self, x: Data) -> tuple[FloatArray, FloatArray]:
         origin = total = squares = np.zeros(())
-        for values in self._blocks(x):
-            origin = origin if origin.ndim else values[0]  # so that an offset costs no digits
-            total = total + (values - origin).sum(axis=0)
-            squares = squares + ((values - origin) ** 2).sum(axis=0)
-        shift = total / len(self._draws)
-        return origin + shift, squares / len(self._draws) - shift**2 + self._noise_variance
+        with np.errstate(over="ignore", invalid="ignore"):
+            for values in self._blocks(x):
+                if not origin.ndim:  # so that an offset costs no digits
+                    origin = np.where(np.isfinite(values[0]), values[0], 0)
+                total = total + (values - origin).sum(axis=0)
+                squares = squares + ((values - origin) ** 2).sum(axis=0)
+            shift = total / len(self._draws)
+            variance = squares / len(self._draws) - shift**2 + self._noise_variance
+        return origin + shift, overflowed(variance, shift)
 
     def _blocks(self, x: Data) -> Iterator[FloatArray]:
         x = as_predictors([x] if np.isscalar(x) else x)
-        width = len(x) if len(x.shape) == 1 else x.shape[self._axis]
-        return self._curve.blocks(x, self._draws, width)
+        return self._curve.blocks(x, self._draws, self._width(x))
+
+    def _width(self, x: Any) -> int:
+        return len(x) if len(x.shape) == 1 else int(x.shape[self._axis])
 
 
 def as_predictors(x: Data) -> Any:

@@ -1,11 +1,11 @@
-"""Model probabilities, and fit against Occam factor."""
+"""Model probabilities, fit against Occam factor, and averages over models."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from occamx._report.plots import BLUE, GREY, ORANGE, Axes, get_axes, literal
-from occamx._types import IntArray
+from occamx._types import FloatArray, IntArray
 
 MAX_MODELS = 21
 
@@ -48,6 +48,29 @@ def occam_factors(
     ax.set_xlabel("log probability of the data")
     ax.locator_params(axis="x", nbins=5)  # the figures are long
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=3, frameon=False)
+    return ax
+
+
+def averaged_value(
+    models: Sequence[tuple[str, float, float, float]], mean: float, sd: float, ax: Axes | None
+) -> Axes:
+    """Each model is a name, a probability, a mean and a standard deviation."""
+    ax = get_axes(ax)
+    rows = _label_rows(ax, [f"{name} ({probability:.3g})" for name, probability, *_ in models])
+    means, sds = np.transpose([model[2:] for model in models[: len(rows)]])
+    ax.axvspan(mean - 2 * sd, mean + 2 * sd, color=BLUE, alpha=0.15, linewidth=0)
+    ax.axvline(mean, color=BLUE, label="average")
+    ax.errorbar(means, rows, xerr=2 * sds, fmt="o", color=ORANGE, label="model (probability)")
+    ax.set_xlabel("mean ± 2 sd")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=2, frameon=False)
+    return ax
+
+
+def averaged_elements(means: FloatArray, sds: FloatArray, ax: Axes | None) -> Axes:
+    ax = get_axes(ax)
+    ax.errorbar(np.arange(len(means)), means, yerr=2 * sds, fmt="o", color=BLUE)
+    ax.set(xlabel="element", ylabel="average ± 2 sd")
+    ax.locator_params(axis="x", integer=True)
     return ax
 
 

@@ -1,13 +1,18 @@
 """A fitted curve through its data."""
 
+from typing import Any
+
+from matplotlib.dates import ConciseDateFormatter
+from numpy.typing import NDArray
+
 from occamx._report.plots import BLUE, GREY, Axes, get_axes
 from occamx._types import FloatArray
 
 
 def fit(
-    x: FloatArray,
+    x: NDArray[Any],
     y: FloatArray,
-    grid: FloatArray,
+    grid: NDArray[Any],
     mean: FloatArray,
     sd: FloatArray,
     label: str,
@@ -22,6 +27,9 @@ def fit(
     if span := y.max() - y.min():  # a wild fit must not flatten the data
         low, high = ax.get_ylim()
         ax.set_ylim(max(low, y.min() - span), min(high, y.max() + span))
+    if x.dtype.kind == "M":
+        ticks = ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(ticks)
     ax.set(xlabel=axis, ylabel="y")
     ax.legend(frameon=False)
     return ax

@@ -42,7 +42,7 @@ class DecayingFourierFit(FourierFit):
     def __repr__(self) -> str:
         return (
             f"DecayingFourierFit(order={self.order}, decay={self.decay:g}, "
-            f"period={self.period:.6g}, effective_parameters={self.effective_parameters:.3g})"
+            f"period={self._period_text()}, effective_parameters={self.effective_parameters:.3g})"
         )
 
     def _scaled_rss(self) -> float:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from occamx._convert import as_vector
 from occamx._native import core
 from occamx._runtime import workers
 from occamx._types import Data, FloatArray
+from occamx.evidence.averaging import overflowed
 from occamx.evidence.fits import EXACT_FIT, Likelihood, Sample, gaussian_log_likelihood
 from occamx.evidence.result import Evidence
+from occamx.families.curves.timeline import Timeline
 
 CONSTANT_MODEL = "the constant model"
 
@@ -31,6 +33,39 @@ class Basis(NamedTuple):
         """With its origin on a point, so that on a regular grid it is a sine that vanishes."""
         return cls(size, period, x.min(keepdims=True), np.empty(0))
 
+    def nest(self, coefficients: FloatArray, x: FloatArray) -> FloatArray:
+        """A polynomial by Horner's rule, which overflows with the right sign where terms do."""
+        total = np.full(len(x), coefficients[-1])
+        for k in reversed(range(self.size - 1)):
+            total = total * (x - self.nodes[k]) * self.scales[k] + coefficients[k]
+        return total
+
+
+class Posterior(NamedTuple):
+    """In the factor's unit: the terms' coefficients, a root of their covariance, and the noise."""
+
+    coefficients: FloatArray
+    root: FloatArray
+    noise: float
+
+    @classmethod
+    def pool(cls, weights: Sequence[float], parts: Sequence[CurveFit]) -> Posterior:
+        """The moments of a mixture of fits, which makes their average one curve."""
+        size = max(part._size for part in parts)
+        means, root, noise = np.zeros((len(parts), size)), np.empty((0, size)), 0.0
+        for mean, weight, part in zip(means, weights, parts, strict=True):
+            own = part._posterior()
+            mean[: part._size], noise = own.coefficients, noise + weight * own.noise
+            rows = np.pad(own.root.T, ((0, 0), (0, size - part._size))) * math.sqrt(weight)
+            root = _triangle(root, rows)
+        mean = weights @ means
+        root = _triangle(root, (means - mean) * np.sqrt(weights)[:, np.newaxis])
+        return cls(mean, root.T.copy(), noise)
+
+
+def _triangle(upper: FloatArray, lower: FloatArray) -> Any:
+    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+
 
 class Factor(NamedTuple):
     """The triangle of [terms, (y - shift) / unit], and in that unit each leading part's RSS."""
@@ -43,6 +78,7 @@ class Factor(NamedTuple):
     determined: int
     """How many leading terms x tells apart."""
     sample: Sample
+    timeline: Timeline
 
     def log_likelihoods(self, rss: list[float]) -> list[float]:
         rows = self.sample.rows
@@ -52,13 +88,26 @@ class Factor(NamedTuple):
     def log_bayes_factors(self, sizes: list[int]) -> list[float]:
         return core.curves.log_bayes_factors(self.rss, sizes, self.sample.rows)
 
+    def predict(self, posterior: Posterior, x: FloatArray, return_std: bool) -> Any:
+        mean, variance = self.moments(posterior, x, with_variance=return_std)
+        return (mean, np.sqrt(variance)) if return_std else mean
 
-class Posterior(NamedTuple):
-    """In the factor's unit: the terms' coefficients, a root of their covariance, and the noise."""
-
-    coefficients: FloatArray
-    root: FloatArray
-    noise: float
+    def moments(
+        self, posterior: Posterior, x: FloatArray, *, with_variance: bool
+    ) -> tuple[FloatArray, FloatArray]:
+        """Of a new observation. Far enough out they are infinite, but never NaN."""
+        coefficients, root, noise = posterior
+        basis = self.basis._replace(size=len(coefficients))
+        root = root if with_variance else np.empty((basis.size, 0))
+        mean, spread = core.curves.predict(basis, coefficients, root, x, workers(None))
+        with np.errstate(over="ignore"):
+            if not (finite := np.isfinite(mean)).all():
+                mean[~finite] = basis.nest(coefficients, x[~finite])
+            mean *= self.unit
+            mean += self.shift
+            if with_variance:
+                spread = (noise + overflowed(spread, mean)) * self.unit * self.unit
+        return mean, spread
 
 
 @dataclass(eq=False, repr=False)  # read-only through its properties; freezing triples its cost
@@ -86,20 +135,18 @@ class CurveFit:
         """The coefficients and the variance."""
         return self._size + 1
 
+    @property
+    def origin(self) -> np.datetime64 | None:
+        """If x held dates, the earliest. `coef` is then for x in days since it."""
+        return self._factor.timeline.origin
+
     def predict(self, x: Data, *, return_std: bool = False) -> Any:
         """The curve at `x`, and with `return_std` the standard deviation of a new observation."""
-        mean, variance = self._predictive(x)
-        return (mean, np.sqrt(variance)) if return_std else mean
+        return self._factor.predict(self._posterior(), self._factor.timeline.read(x), return_std)
 
     def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        basis, _, shift, unit, *_ = self._factor
-        coefficients, root, noise = self._posterior()
-        x = as_vector([X] if np.isscalar(X) else X, "x")
-        mean, spread = core.curves.predict(
-            basis._replace(size=self._size), coefficients, root, x, workers(None)
-        )
-        with np.errstate(over="ignore"):
-            return shift + unit * mean, (noise + spread) * unit * unit
+        x = self._factor.timeline.read(X)
+        return self._factor.moments(self._posterior(), x, with_variance=True)
 
     def _scaled_rss(self) -> float:
         return float(self._factor.rss[self._size - 1])
@@ -158,18 +205,25 @@ class FourierFit(CurveFit):
         return self._size // 2
 
     @property
-    def period(self) -> float:
-        return self._factor.basis.period
+    def period(self) -> Any:
+        """A number, or a `numpy.timedelta64` if x held dates or durations."""
+        return self._factor.timeline.duration(self._factor.basis.period)
 
     @property
     def coef(self) -> FloatArray:
         """Of 1, cos t, sin t, cos 2t, sin 2t, ..., where t = 2 pi x / period."""
         coef = np.zeros(2 * self.order + 1)
         coef[: self._size] = self._coefficients()
-        turns = math.fmod(self._factor.basis.nodes[0], self.period) / self.period
+        basis = self._factor.basis
+        turns = math.fmod(basis.nodes[0], basis.period) / basis.period
         pairs = coef[1:].view(np.complex128)
         pairs *= np.exp(2j * np.pi * turns * np.arange(1, self.order + 1))
         return coef
 
     def __repr__(self) -> str:
-        return f"FourierFit(order={self.order}, period={self.period:.6g}, rss={self.rss:.6g})"
+        return f"FourierFit(order={self.order}, period={self._period_text()}, rss={self.rss:.6g})"
+
+    def _period_text(self) -> str:
+        return (
+            f"{self._factor.basis.period:.6g}{' days' * (self._factor.timeline.kind != 'numbers')}"
+        )

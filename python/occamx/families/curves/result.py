@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from occamx._convert import check_choice
 from occamx._report import Column
-from occamx._types import FloatArray
+from occamx._types import Data, FloatArray
+from occamx.evidence.averaging import contributors
 from occamx.evidence.candidates import Candidate
 from occamx.evidence.comparison import Comparison
 from occamx.families.curves.decay import DecayingFourierFit
-from occamx.families.curves.fits import CONSTANT_MODEL, FourierFit
+from occamx.families.curves.fits import CONSTANT_MODEL, FourierFit, Posterior
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,6 +33,13 @@ class CurveComparison(Comparison):
     _points: FloatArray
     """x and y, or an even share of them, to draw."""
 
+    def predict(self, X: Data, *, return_std: bool = False, offset: Data = None) -> Any:
+        """The curves at `X`, averaged by their probabilities, as in `Comparison.predict`."""
+        if offset is not None or isinstance(X, Mapping):
+            return super().predict(X, return_std=return_std, offset=offset)
+        factor = self.model._factor
+        return factor.predict(self._average, factor.timeline.read(X), return_std)
+
     def plot(self, ax: Axes | None = None, *, kind: str = "fit") -> Axes:
         """Draw the best "fit" through the data, the "probabilities", or the "occam" factors."""
         if check_choice(kind, "kind", ("fit", "probabilities", "occam")) != "fit":
@@ -38,12 +47,22 @@ class CurveComparison(Comparison):
         from occamx._report.plots import curves
 
         x, y = self._points
-        axis = "x"
-        if isinstance(self.model, FourierFit) and np.ptp(x) > _MOST_CYCLES * self.model.period:
-            x, axis = x % self.model.period, f"x modulo {self.model.period:g}"
+        factor, model = self.model._factor, self.model
+        timeline, period = factor.timeline, factor.basis.period
+        axis = "x, in days" if timeline.kind == "durations" else "x"
+        if folded := isinstance(model, FourierFit) and np.ptp(x) > _MOST_CYCLES * period:
+            since = "x" if model.origin is None else f"time since {model.origin},"
+            x, axis = x % period, f"{since} modulo {model._period_text()}"
         grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
-        mean, sd = self.model.predict(grid, return_std=True)
+        mean, sd = factor.predict(model._posterior(), grid, return_std=True)
+        if not folded:
+            x, grid = timeline.to_draw(x), timeline.to_draw(grid)
         return curves.fit(x, y, grid, mean, sd, self._label(self.best), axis, ax)
+
+    @cached_property
+    def _average(self) -> Posterior:
+        live = contributors(self.candidates)
+        return Posterior.pool([c.probability for c in live], [c.model for c in live])
 
     def _fit_and_total(self, candidate: Candidate) -> tuple[float, float]:
         fit, total = super()._fit_and_total(candidate)

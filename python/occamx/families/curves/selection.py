@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from datetime import timedelta
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from occamx._convert import as_vector, check_choice, check_int, check_number, check_positive
+from occamx._convert import as_vector, check_choice, check_int, check_number
 from occamx._native import core
 from occamx._runtime import ProgressBar, workers
 from occamx._types import Data, FloatArray
@@ -18,10 +19,13 @@ from occamx.evidence.fits import EXACT_FIT, Sample
 from occamx.families.curves.decay import fit_decaying
 from occamx.families.curves.fits import Basis, CurveFit, Factor, FourierFit, PolynomialFit
 from occamx.families.curves.result import CurveComparison
+from occamx.families.curves.timeline import Timeline
 
 _CRITERIA = ("evidence", *INFORMATION_CRITERIA, "loo")
 _MAX_ORDER = 500
+_MAX_LISTED = 5000
 _MAX_DECAY = 20
+_MAX_DECAYING_FITS = 500  # each keeps a covariance, of 8 MB at the highest order
 _DEFAULT_DEGREE = 15
 _DEFAULT_ORDER = 20
 _POINTS_TO_DRAW = 2000
@@ -40,6 +44,7 @@ def select_polynomial(
     """Choose the degree of a least-squares polynomial.
 
     Args:
+        x: Numbers, dates or durations.
         degrees: The candidates, each at most 500. The default is 0 to 15, or to half the number of
             points if that is less. One that the data cannot determine is marked inapplicable.
         by: "evidence" (the Zellner-Siow prior, relative to the constant model), "bic", "aic",
@@ -53,7 +58,7 @@ def select_polynomial(
     (1, 6.577381)
     """
     by = check_choice(by, "by", _CRITERIA)
-    x, y = _read_points(x, y)
+    timeline, x, y = _read_points(x, y)
     top = min(_DEFAULT_DEGREE, len(x) // 2, len(x) - 2)
     names = list(range(top + 1)) if degrees is None else _read_orders(degrees, "degrees")
     with ProgressBar("polynomials", progress) as bar:
@@ -61,7 +66,7 @@ def select_polynomial(
         nodes, scales = core.curves.choose_nodes(x, min(max(names), len(x) - 2), threads)
         if len(nodes) == 0 and min(max(names), len(x) - 2) and x.min() < x.max():
             raise ValueError("the span of x is too large or too small for floats: rescale it")
-        factor = _factorise(Basis(len(nodes) + 1, 0.0, nodes, scales), x, y, threads)
+        factor = _factorise(Basis(len(nodes) + 1, 0.0, nodes, scales), timeline, x, y, threads)
         if degrees is None:
             names = names[: factor.determined]
         open_ended = degrees is None and names[-1] == top and top + 4 <= len(x)
@@ -73,7 +78,7 @@ def select_fourier(
     y: Data,
     *,
     orders: Iterable[int] | None = None,
-    period: float | None = None,
+    period: float | timedelta | np.timedelta64 | None = None,
     by: str = "evidence",
     decays: Iterable[float] | None = None,
     n_jobs: int | None = None,
@@ -82,10 +87,11 @@ def select_fourier(
     """Choose how many harmonics a Fourier series needs, or how fast they should fade.
 
     Args:
+        x: Numbers, dates or durations.
         orders: The candidates, each at most 500. The default is 0 to 20, or to a quarter of the
             number of points if that is less. An aliased one is marked inapplicable.
-        period: The default is the span of x plus one average step, which makes a regular grid
-            one whole cycle.
+        period: A timedelta, unless x holds numbers. The default is the span of x plus one average
+            step, which makes a regular grid one whole cycle.
         by: As for `select_polynomial`.
         decays: Exponents from 0 to 20, compared by evidence. The prior variance of harmonic k is in
             proportion to k^-decay. The names are then (order, decay), `orders` defaults to 20
@@ -99,36 +105,41 @@ def select_fourier(
     2
     """
     by = check_choice(by, "by", _CRITERIA)
-    x, y = _read_points(x, y)
-    period = _default_period(x) if period is None else check_positive(period, "period")
+    timeline, x, y = _read_points(x, y)
+    period = _default_period(x) if period is None else timeline.read_period(period)
     top = min(_DEFAULT_ORDER, len(x) // 4)
     names = list(range(top + 1)) if orders is None else _read_orders(orders, "orders")
     with ProgressBar("Fourier series", progress) as bar:
         threads = workers(n_jobs, bar)
         if decays is not None:
             names = [_DEFAULT_ORDER] if orders is None else names
-            return _select_decay(x, y, names, _read_decays(decays, by), period, threads)
+            exponents = _read_decays(decays, by, len(names))
+            basis = Basis.of_harmonics(2 * max(names) + 1, period, x)
+            factor = _factorise(basis, timeline, x, y, threads)
+            return _select_decay(factor, x, y, names, exponents, bar)
         size = 2 * min(max(names), (len(x) - 2) // 2) + 1
-        factor = _factorise(Basis.of_harmonics(size, period, x), x, y, threads)
+        factor = _factorise(Basis.of_harmonics(size, period, x), timeline, x, y, threads)
         if orders is None:
             names = names[: factor.determined // 2 + 1]
         open_ended = orders is None and names[-1] == top and 2 * top + 5 <= len(x)
         return _select(FourierFit, factor, names, by, x, y, threads, open_ended)
 
 
-def _read_points(x: Data, y: Data) -> tuple[FloatArray, FloatArray]:
-    x = as_vector(x, "x")
+def _read_points(x: Data, y: Data) -> tuple[Timeline, FloatArray, FloatArray]:
+    timeline, x = Timeline.of(x)
     y = as_vector(y, "y", length=len(x))
     if len(x) < 2:
         raise ValueError(f"x and y need at least 2 points, got {len(x)}")
-    return x, y
+    return timeline, x, y
 
 
 def _read_list(given: Any, name: str) -> list[Any]:
     if not isinstance(given, Iterable):
         raise TypeError(f"{name} must list the candidates, such as range(6); got {given!r}")
-    if not (values := list(islice(given, 10 * _MAX_ORDER))):
+    if not (values := list(islice(given, _MAX_LISTED + 1))):
         raise ValueError(f"{name} is empty")
+    if len(values) > _MAX_LISTED:
+        raise ValueError(f"{name} must list at most {_MAX_LISTED:,} values")
     return values
 
 
@@ -139,12 +150,17 @@ def _read_orders(given: Any, name: str) -> list[int]:
     return sorted(set(values))
 
 
-def _read_decays(given: Any, by: str) -> list[float]:
+def _read_decays(given: Any, by: str, n_orders: int) -> list[float]:
     if by != "evidence":
         raise ValueError(f"decays are priors, so only by='evidence' can compare them, not {by!r}")
     decays = {check_number(d, "each of decays", minimum=0) for d in _read_list(given, "decays")}
     if max(decays) > _MAX_DECAY:
         raise ValueError(f"each of decays must be at most {_MAX_DECAY}, got {max(decays):g}")
+    if len(decays) * n_orders > _MAX_DECAYING_FITS:
+        raise ValueError(
+            f"orders and decays make {len(decays) * n_orders:,} pairs, but at most "
+            f"{_MAX_DECAYING_FITS} can be compared"
+        )
     return sorted(decays)
 
 
@@ -155,8 +171,10 @@ def _default_period(x: FloatArray) -> float:
     return float((distinct[-1] - distinct[0]) / (len(distinct) - 1) * len(distinct))
 
 
-def _factorise(basis: Basis, x: FloatArray, y: FloatArray, threads: core.Workers) -> Factor:
-    return Factor(basis, *core.curves.factorise(basis, x, y, threads), Sample.of(y))
+def _factorise(
+    basis: Basis, timeline: Timeline, x: FloatArray, y: FloatArray, threads: core.Workers
+) -> Factor:
+    return Factor(basis, *core.curves.factorise(basis, x, y, threads), Sample.of(y), timeline)
 
 
 def _select(
@@ -223,14 +241,13 @@ def _leave_one_out(
 
 
 def _select_decay(
+    factor: Factor,
     x: FloatArray,
     y: FloatArray,
     orders: list[int],
     decays: list[float],
-    period: float,
-    threads: core.Workers,
+    bar: ProgressBar,
 ) -> CurveComparison:
-    factor = _factorise(Basis.of_harmonics(2 * max(orders) + 1, period, x), x, y, threads)
     if factor.rss[0] == 0:
         raise ValueError("y is constant, so no decay explains it better than another")
     candidates = []
@@ -241,6 +258,7 @@ def _select_decay(
             scores = (fit._evidence().log_z, fit.log_likelihood, fit.n_parameters)
             flags = ("exact fit: rounding limits its evidence",) if exact else ()
             candidates.append(Candidate((order, decay), *scores, fit, flags=flags))
+            bar(len(candidates) / (len(orders) * len(decays)))
     return CurveComparison.from_candidates(
         candidates, "evidence", _named_by="order", _points=_thin(x, y)
     )
