@@ -142,6 +142,13 @@ def test_very_many_distinct_counts_are_fitted_as_exactly_as_few():
     assert fit.log_likelihood == pytest.approx(-best.fun, abs=1e-4)
 
 
+def test_the_probabilities_of_many_counts():
+    y = np.random.default_rng(0).negative_binomial(0.7, 0.001, 20_000)
+    fit = ox.select_counts(y, distributions="negative_binomial").model
+    mu, theta = fit.parameters.values()
+    assert fit.logpmf(y) == pytest.approx(stats.nbinom.logpmf(y, theta, theta / (theta + mu)))
+
+
 def test_a_huge_theta_does_not_cancel():
     assert CountFit("negative_binomial", (2.5, 1e15, 0), None).logpmf(3) == pytest.approx(-1.542887)
 

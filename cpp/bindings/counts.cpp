@@ -30,13 +30,13 @@ void bind_counts(py::module_ m) {
 
   m.def(
       "log_probabilities",
-      [](Index code, double a, double b, double c, const Array<double>& values) {
+      [](Index code, double a, double b, double c, const Array<double>& values, Workers& workers) {
         Array<double> out(values.size());
-        without_gil(counts::log_probabilities, distribution(code), counts::Parameters{a, b, c},
-                    view(values), mutable_view(out));
+        without_gil(counts::log_probabilities_of_many, distribution(code),
+                    counts::Parameters{a, b, c}, view(values), mutable_view(out), workers);
         return out;
       },
-      "code"_a, "a"_a, "b"_a, "c"_a, "counts"_a.noconvert());
+      "code"_a, "a"_a, "b"_a, "c"_a, "counts"_a.noconvert(), "workers"_a);
 
   m.def(
       "fit",

@@ -1,5 +1,8 @@
 #include "bindings/common.hpp"
+#include "kernels/evidence/checksum.hpp"
+#include "kernels/evidence/conjugate.hpp"
 #include "kernels/evidence/sampler.hpp"
+#include "kernels/qr.hpp"
 
 namespace occamx {
 namespace {
@@ -17,9 +20,77 @@ const char* outcome_name(const Sampler& sampler) {
   return kNames[static_cast<int>(sampler.outcome())];
 }
 
+py::object to_python(const std::optional<evidence::Exact>& exact) {
+  if (!exact) return py::none();
+  return py::make_tuple(exact->log_z, exact->log_likelihood, exact->total);
+}
+
+void bind_conjugate(py::module_& m) {
+  m.def(
+      "gamma_poisson",
+      [](const Array<double>& counts, double shape, double rate, Workers& workers) {
+        return to_python(without_gil(evidence::gamma_poisson, view(counts), shape, rate, workers));
+      },
+      "counts"_a.noconvert(), "shape"_a, "rate"_a, "workers"_a);
+
+  m.def(
+      "dirichlet",
+      [](const Array<double>& counts, const Array<double>& prior, Array<double> mode,
+         Workers& workers) {
+        require(counts.size() > 0 && mode.size() == counts.size() &&
+                    (prior.size() == 1 || prior.size() == counts.size()),
+                "sizes differ");
+        return to_python(without_gil(evidence::dirichlet, view(counts), view(prior),
+                                     mutable_view(mode), workers));
+      },
+      "counts"_a.noconvert(), "prior"_a.noconvert(), "mode"_a.noconvert(), "workers"_a);
+
+  m.def(
+      "regress",
+      [](const StridedArray<double>& design, const Array<double>& y, const Array<double>& mean,
+         const Array<double>& prior_root, double shape, double scale, Workers& workers) {
+        const Matrix<const double> x = matrix(design);
+        require(x.rows > 0 && y.size() == x.rows && mean.size() == x.cols &&
+                    (prior_root.size() == x.cols || prior_root.size() == x.cols * x.cols),
+                "sizes differ");
+        const evidence::NormalInverseGamma prior{view(mean), view(prior_root), shape, scale};
+        Array<double> mode(x.cols + 1), root({x.cols, x.cols});
+        const auto [log_z, log_likelihood, variance] = without_gil(
+            evidence::regress, x, view(y), prior, mutable_view(mode), mutable_view(root), workers);
+        return py::make_tuple(log_z, log_likelihood, variance, mode, root);
+      },
+      "x"_a.noconvert(), "y"_a.noconvert(), "mean"_a.noconvert(), "prior_root"_a.noconvert(),
+      "shape"_a, "scale"_a, "workers"_a);
+}
+
+void bind_audits(py::module_& m) {
+  m.def(
+      "checksum",
+      [](const StridedArray<double>& values, bool ordered) {
+        return without_gil(evidence::checksum, matrix(values), ordered);
+      },
+      "values"_a.noconvert(), "ordered"_a);
+
+  m.def(
+      "triangle",
+      [](const StridedArray<double>& table, Workers& workers) {
+        const Matrix<const double> x = matrix(table);
+        const FillPanel fill = [&](double* panel, Index first, Index count) {
+          for (Index j = 0; j < x.cols; ++j) {
+            for (Index i = 0; i < count; ++i) panel[j * kPanelRows + i] = x(first + i, j);
+          }
+        };
+        const std::vector<double> r = without_gil(qr_triangle, x.rows, x.cols, fill, workers);
+        return Array<double>({x.cols, x.cols}, r.data());
+      },
+      "x"_a.noconvert(), "workers"_a);
+}
+
 }  // namespace
 
 void bind_evidence(py::module_ m) {
+  bind_conjugate(m);
+  bind_audits(m);
   py::class_<Sampler>(m, "Sampler")
       .def(py::init(
                [](Index dims, Index particles, double tol, Index max_calls, std::uint64_t seed) {
@@ -44,12 +115,13 @@ void bind_evidence(py::module_ m) {
           "log_likelihoods"_a.noconvert(), "log_corrections"_a.noconvert(), "workers"_a)
       .def(
           "cover",
-          [](Sampler& self, const Array<double>& mean, const Array<double>& covariance) {
+          [](Sampler& self, const Array<double>& mean, const Array<double>& covariance,
+             Index calls) {
             const Index dims = self.estimate().draws().dims;
             require(mean.size() == dims && covariance.size() == dims * dims, "wrong shape");
-            self.cover(view(mean), view(covariance));
+            self.cover(view(mean), view(covariance), calls);
           },
-          "mean"_a.noconvert(), "covariance"_a.noconvert())
+          "mean"_a.noconvert(), "covariance"_a.noconvert(), "calls"_a)
       .def("draws",
            [](const Sampler& self) {
              const evidence::Batch& draws = self.estimate().draws();

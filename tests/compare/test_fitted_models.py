@@ -197,6 +197,20 @@ def test_classes_are_matched_however_late_they_first_appear():
     assert Sample.of_classes(codes[::-1]) == Sample.of_classes(np.array([5, 0, 3])[codes[::-1]])
 
 
+def test_a_fingerprint_sees_every_value_and_its_place_but_no_memory_order():
+    table = np.arange(12.0).reshape(4, 3)
+    same = [np.asfortranarray(table), table.astype(np.int8), np.where(table, table, -0.0)]
+    assert {Sample.of(each) for each in same} == {Sample.of(table)}
+    others = [table, table[::-1], table[:, ::-1], -table, *(table + np.eye(12).reshape(12, 4, 3))]
+    assert len({Sample.of(each) for each in others}) == len(others)
+
+
+def test_too_wide_a_fit_is_refused():
+    X = np.eye(3, 5001)
+    with pytest.raises(ValueError, match="X must have at most 5,000 columns"):
+        ox.compare({"wide": LinearRegression().fit(X, Y[:3])}, X, Y[:3])
+
+
 def test_the_simplest_exact_fit_wins():
     y = 2 * X[:, 0] + 1
     powers = {d: np.vander(X[:, 0], d + 1) for d in (4, 3, 2, 1)}

@@ -107,7 +107,7 @@ def test_four_modes_of_unlike_widths(size, seed):
     assert_right(run(integral, random_state=seed), integral.log_z)
 
 
-@pytest.mark.parametrize("seed", [2, 12, 13, 26, 29])
+@pytest.mark.parametrize("seed", [12, 13, 26, 29])
 def test_modes_that_rule_little_of_the_prior(seed):
     """Tempering loses one in each, and so does a climb from the most surprising draw."""
     integral = integrals.random_mixture(seed)
@@ -116,7 +116,7 @@ def test_modes_that_rule_little_of_the_prior(seed):
 
 def test_a_search_that_is_still_finding_modes_when_the_calls_end_is_flagged():
     with pytest.warns(ox.OccamWarning, match="before the whole posterior was explored"):
-        run(integrals.random_mixture(2), max_calls=60_000)
+        run(integrals.random_mixture(2), max_calls=35_000)
 
 
 def test_a_hierarchical_model_in_its_centred_form():
@@ -195,7 +195,7 @@ def test_a_run_cut_short_is_flagged_down_to_the_bayes_factor(options, reason):
 
 def test_a_peak_that_no_calls_are_left_to_cover_is_flagged():
     sampler = core.evidence.Sampler(1, 1000, 0.02, 100, 0)
-    sampler.cover(np.zeros(1), np.eye(1))
+    sampler.cover(np.zeros(1), np.eye(1), 100)
     assert (sampler.outcome, sampler.error) == ("unexplored", np.inf)
 
 

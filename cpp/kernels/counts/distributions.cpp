@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
+#include <vector>
 
 namespace occamx::counts {
 namespace {
@@ -118,6 +120,28 @@ void log_probabilities(Distribution distribution, const Parameters& parameters,
       for (const double y : counts) most = possible(y) ? std::max(most, int(y)) : most;
       const auto mass = self_affirmation(a, b, most);
       return fill([&](double y) { return possible(y) ? std::log(mass[int(y)]) : -kInfinity; });
+  }
+}
+
+void log_probabilities_of_many(Distribution distribution, const Parameters& parameters,
+                               std::span<const double> counts, std::span<double> out,
+                               Workers& workers) {
+  constexpr std::size_t kBlock = 8192;
+  for (std::size_t first = 0; first < counts.size(); first += kBlock) {
+    workers.checkpoint();
+    const auto block = counts.subspan(first, std::min(kBlock, counts.size() - first));
+    // What has to be computed: every count up to the largest small one, and then the rest.
+    const double limit = block.size() / 4;
+    std::size_t listed = 0;
+    const auto is_small = [&](double y) { return y >= 0 && y < limit; };
+    for (const double y : block) listed = std::max(listed, is_small(y) ? std::size_t(y) + 1 : 0);
+    std::vector<double> logs(listed);
+    std::iota(logs.begin(), logs.end(), 0.0);
+    std::ranges::remove_copy_if(block, std::back_inserter(logs), is_small);
+    log_probabilities(distribution, parameters, logs, logs);
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      out[first + i] = logs[is_small(block[i]) ? std::size_t(block[i]) : listed++];
+    }
   }
 }
 

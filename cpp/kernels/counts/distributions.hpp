@@ -4,6 +4,8 @@
 #include <array>
 #include <span>
 
+#include "kernels/workers.hpp"
+
 namespace occamx::counts {
 
 /// The comments give the parameters in order.
@@ -28,5 +30,10 @@ double log_poisson(double count, double mean);
 /// Writes the log probability of each count to `out`. Sizes must match.
 void log_probabilities(Distribution distribution, const Parameters& parameters,
                        std::span<const double> counts, std::span<double> out);
+
+/// The same for very many whole counts. The small ones are looked up in a table.
+void log_probabilities_of_many(Distribution distribution, const Parameters& parameters,
+                               std::span<const double> counts, std::span<double> out,
+                               Workers& workers);
 
 }  // namespace occamx::counts

@@ -208,7 +208,8 @@ double Sampler::error_from(Workers& workers) const {
   return std::sqrt(variance / count + missed * missed);
 }
 
-void Sampler::cover(std::span<const double> mean, std::span<const double> covariance) {
+void Sampler::cover(std::span<const double> mean, std::span<const double> covariance, Index calls) {
+  settings_.max_calls = calls_ + calls;
   if (calls_left() < patience_) {
     outcome_ = Outcome::kUnexplored;
     error_ = kInfinity;

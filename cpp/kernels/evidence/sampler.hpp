@@ -30,8 +30,9 @@ class Sampler {
   void observe(std::span<const double> log_likelihoods, std::span<const double> log_corrections,
                Workers& workers);
 
-  /// Goes on with one more Gaussian, for mass that the caller found. Without calls, it gives up.
-  void cover(std::span<const double> mean, std::span<const double> covariance);
+  /// Goes on with one more Gaussian, for mass that the caller found, and with only so many
+  /// more `calls`. If they are too few, it gives up.
+  void cover(std::span<const double> mean, std::span<const double> covariance, Index calls);
 
   Outcome outcome() const { return outcome_; }
   Index pending() const { return batch_.size(); }

@@ -1,15 +1,11 @@
-"""Evidences in closed form.
-
-The textbook formulas subtract log-gamma terms that dwarf the answer when the counts are huge or the
-prior is nearly a point. Here Z is likelihood * prior / posterior at the posterior mean, with each
-factor written through Poisson log-probabilities, in which the large terms have already cancelled.
-"""
+"""Evidences in closed form, accurate at huge counts and at nearly point-like priors."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -19,14 +15,19 @@ from occamx._convert import (
     as_table,
     as_vector,
     check_int,
+    check_number,
     check_positive,
     check_probability,
 )
 from occamx._convert.arrays import refuse_where
 from occamx._native import core
+from occamx._runtime import workers
 from occamx._types import Data, FloatArray
+from occamx.evidence.audit import check_columns, product
 from occamx.evidence.fits import Sample
 from occamx.evidence.result import Evidence
+
+_MOST_NAMES_LISTED = 100
 
 
 def bernoulli(
@@ -46,7 +47,7 @@ def bernoulli(
     if p is not None:
         p = check_probability(p, "p")
         return _fixed_chances(counts, np.array([p, 1 - p]))
-    return _dirichlet(counts, _positive(as_vector(prior, "prior", length=2), "prior"), ("p",))
+    return _dirichlet(counts, _positive(as_vector(prior, "prior", length=2), "prior", 2), ("p",))
 
 
 def categorical(counts: Data, *, prior: Data = 1.0, p: Data = None) -> Evidence:
@@ -58,12 +59,16 @@ def categorical(counts: Data, *, prior: Data = 1.0, p: Data = None) -> Evidence:
     >>> round(ox.evidence.categorical([3, 3, 2, 2, 9, 11]).log_z, 4)
     -52.0747
     """
-    counts = as_counts(counts, "counts")
+    counts = as_vector(counts, "counts")
     if len(counts) == 0:
         raise ValueError("counts must have at least one category")
     if p is None:
-        names = tuple(f"p{category}" for category in range(len(counts) - 1))
-        return _dirichlet(counts, _positive(_repeat(prior, "prior", len(counts)), "prior"), names)
+        names = _Chances(len(counts) - 1)
+        concentrations = _positive(prior, "prior", len(counts))
+        return _dirichlet(
+            counts, concentrations, names if len(names) > _MOST_NAMES_LISTED else tuple(names)
+        )
+    counts = as_counts(counts, "counts")
     chances = as_vector(p, "p", length=len(counts))
     refuse_where(chances < 0, chances, "p cannot be negative")
     if abs(chances.sum() - 1) > 1e-6:
@@ -77,15 +82,16 @@ def poisson(counts: Data, *, shape: float, rate: float) -> Evidence:
     >>> round(ox.evidence.poisson([2, 0, 3], shape=2, rate=1).log_z, 4)
     -5.6097
     """
-    counts = as_counts(np.atleast_1d(counts) if np.isscalar(counts) else counts, "counts")
+    counts = as_vector([counts] if np.isscalar(counts) else counts, "counts")
     shape, rate = check_positive(shape, "shape"), check_positive(rate, "rate")
-    new_shape, new_rate = shape + float(counts.sum()), rate + len(counts)
+    exact = core.evidence.gamma_poisson(counts, shape, rate, workers(None))
+    log_z, fit, total = exact or _refuse(counts)
+    new_shape, new_rate = shape + total, rate + len(counts)
     mean, mode = new_shape / new_rate, max(new_shape - 1, 0) / new_rate
-    log_z = _log_poisson(counts, mean) + _log_gamma(shape, rate * mean) - _log_gamma(new_shape)
     return Evidence(
         log_z,
         method="exact",
-        log_occam_factor=log_z - _log_poisson(counts, mode),
+        log_occam_factor=log_z - fit,
         names=("mean",),
         mode=np.array([mode]),
         covariance=np.array([[mean / new_rate]]),
@@ -99,19 +105,22 @@ class LinearEvidence(Evidence):
 
     feature_names_in_: tuple[str, ...] | None
     _root: FloatArray
-    """Times its transpose, the coefficients' covariance over the variance."""
+    """W, where W'W is the coefficients' covariance over the variance."""
     _variance: float
     """Its posterior mean."""
 
     def predict(self, X: Data) -> FloatArray:
         """The posterior mean at new rows of the design."""
-        return self._predictive(X)[0]
+        assert self.mode is not None
+        return self._design(X) @ self.mode[:-1]
 
     def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        assert self.mode is not None
-        design = as_table(X, "X", columns=self.feature_names_in_ or len(self._root)).values
-        leverage = np.square(design @ self._root).sum(axis=1)
-        return design @ self.mode[:-1], self._variance * (1 + leverage)
+        design = self._design(X)
+        white = product(design, self._root.T)
+        return self.predict(design), self._variance * (1 + np.vecdot(white, white))
+
+    def _design(self, X: Data) -> FloatArray:
+        return as_table(X, "X", columns=self.feature_names_in_ or len(self._root)).values
 
 
 def linear(
@@ -130,117 +139,97 @@ def linear(
     """
     table = as_table(X, "X")
     rows, width = table.values.shape
+    check_columns(width)
     y = as_vector(y, "y", length=rows)
-    mean = _repeat(mean, "mean", width)
+    means, prior_root = _repeat(mean, "mean", width), _precision_root(precision, width)
     shape, scale = check_positive(shape, "shape"), check_positive(scale, "scale")
-    prior_root = _precision_root(precision, width)
-
-    # The prior is `width` more rows of a least-squares problem.
-    prior_rows = np.column_stack([prior_root, np.zeros(width)])
-    r = _triangle(np.column_stack([table.values, y - table.values @ mean]))
-    r = _triangle(np.vstack([r, prior_rows]))
-    if not np.abs(r).max() < 1e150:
-        raise ValueError("X, y or the prior holds values too large to square; rescale them")
-    root = np.linalg.inv(r[:width, :width])
-    coefficients, half_misfit = mean + root @ r[:width, width], r[width, width] ** 2 / 2
-    new_shape, new_scale = shape + rows / 2, scale + half_misfit
-    log_z = float(
-        np.log(np.diag(prior_root) / np.abs(np.diag(r)[:width])).sum()
-        + _log_gamma(shape, scale * new_shape / new_scale)
-        - _log_gamma(new_shape)
-        + rows / 2 * math.log(new_shape / new_scale / (2 * math.pi))
-        - half_misfit * new_shape / new_scale
+    log_z, fit, variance, mode, root = core.evidence.regress(
+        table.values, y, means, prior_root, shape, scale, workers(None)
     )
-    mode = new_scale / (new_shape + 1 + width / 2)
-    rss = np.square(y - table.values @ coefficients).sum()
+    if not math.isfinite(log_z - fit):
+        raise ValueError("X, y or the prior holds values too large to square; rescale them")
     return LinearEvidence(
         log_z,
         method="exact",
-        log_occam_factor=log_z + float(rows * math.log(2 * math.pi * mode) + rss / mode) / 2,
+        log_occam_factor=log_z - fit,
         names=(*table.names, "variance"),
-        mode=np.append(coefficients, mode),
+        mode=mode,
         sample=Sample.of(y),
         feature_names_in_=table.names if table.named else None,
         _root=root,
-        _variance=new_scale / (new_shape - 1) if new_shape > 1 else math.inf,
+        _variance=variance,
     )
+
+
+@dataclass(frozen=True)
+class _Chances(Sequence[str]):
+    """The names p0, p1, ..., which would take longer to list than the evidence to compute."""
+
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(self.size)[index]
+        return tuple(map("p{}".format, chosen)) if isinstance(index, slice) else f"p{chosen}"
 
 
 def _fixed_chances(counts: FloatArray, chances: FloatArray) -> Evidence:
-    log_z = _log_sequence(counts, chances)
-    return Evidence(log_z, method="exact", log_occam_factor=0.0, names=(), sample=_tally(counts))
+    with np.errstate(divide="ignore"):
+        logs = np.log(chances)
+    top = chances.argmax()  # it may be too near 1 to hold in a float
+    logs[top] = -math.log1p(np.delete(chances, top).sum() / chances[top])
+    log_z = float(counts[counts > 0] @ logs[counts > 0]) + 0.0  # never -0.0
+    sample = Sample.of_tally(counts, int(counts.sum()))
+    return Evidence(log_z, method="exact", log_occam_factor=0.0, names=(), sample=sample)
 
 
-def _dirichlet(counts: FloatArray, prior: FloatArray, names: tuple[str, ...]) -> Evidence:
-    posterior = prior + counts
-    mean = posterior / posterior.sum()
-    log_z = (
-        _log_sequence(counts, posterior)
-        + (_log_gamma(prior, prior.sum() * mean) - _log_gamma(prior.sum()))
-        - (_log_gamma(posterior) - _log_gamma(posterior.sum()))
-    )
-    peak = np.maximum(prior + (counts - 1), 0)
-    if not peak.any():  # no data, and a prior with no single mode
-        peak = mean
+def _dirichlet(counts: FloatArray, prior: FloatArray, names: Sequence[str]) -> Evidence:
+    mode = np.empty(len(counts))
+    exact = core.evidence.dirichlet(counts, prior, mode, workers(None))
+    log_z, fit, total = exact or _refuse(counts)
     return Evidence(
         log_z,
         method="exact",
-        log_occam_factor=log_z - _log_sequence(counts, peak),
+        log_occam_factor=log_z - fit,
         names=names,
-        mode=peak[:-1] / peak.sum(),
-        sample=_tally(counts),
+        mode=mode[:-1],
+        sample=Sample.of_tally(counts, int(total)),
     )
 
 
-def _log_sequence(counts: FloatArray, weights: FloatArray) -> float:
-    """The log-likelihood when the chances are in proportion to `weights`."""
-    with np.errstate(divide="ignore"):
-        logs = np.log(weights / weights.sum())
-    top = weights.argmax()  # its chance may be too near 1 to hold in a float
-    logs[top] = -math.log1p(np.delete(weights, top).sum() / weights[top])
-    return float(counts[counts > 0] @ logs[counts > 0]) + 0.0  # never -0.0
-
-
-def _log_poisson(counts: Any, means: Any) -> float:
-    counts, means = np.array(np.broadcast_arrays(np.atleast_1d(counts), means), dtype=np.float64)
-    return float(core.counts.log_poisson(counts, means).sum())
-
-
-def _log_gamma(shape: Any, at: Any = None) -> float:
-    """The log density of log(G) where G = `at`, or its mean, for G gamma with rate 1; summed."""
-    at = shape if at is None else np.maximum(at, 1e-307)  # a tiny prior's product may underflow
-    return _log_poisson(shape, at) + float(np.log(shape).sum())
-
-
-def _tally(counts: FloatArray) -> Sample:
-    """Neither the order of the categories nor an empty one changes the data."""
-    total = int(counts.sum())
-    return Sample(total, total, Sample.of(np.sort(counts[counts > 0])).target, None)
+def _refuse(counts: FloatArray) -> NoReturn:
+    """Raises the error that shows what a kernel would not take for a count."""
+    as_counts(counts, "counts")
+    raise AssertionError
 
 
 def _repeat(value: Data, name: str, length: int) -> FloatArray:
+    if isinstance(value, int | float):
+        return np.full(length, check_number(value, name))
     numbers = as_numbers(value, name)
     return as_vector(numbers if numbers.ndim else np.full(length, numbers), name, length=length)
 
 
-def _positive(values: FloatArray, name: str) -> FloatArray:
+def _positive(value: Data, name: str, length: int) -> FloatArray:
+    """`length` values, or only one if a plain number stands for them all."""
+    if type(value) in (int, float) and 0 < value < math.inf:
+        return np.array([value], np.float64)
+    values = _repeat(value, name, length)
     refuse_where(values <= 0, values, f"{name} must be positive, or the prior is improper")
     return values
 
 
 def _precision_root(precision: Data, width: int) -> FloatArray:
-    """The upper triangle U with U'U = precision."""
-    if as_numbers(precision, "precision").ndim < 2:
-        return np.diag(np.sqrt(_positive(_repeat(precision, "precision", width), "precision")))
+    """The upper triangle U with U'U = precision, or if that is diagonal its diagonal."""
+    if isinstance(precision, int | float) or as_numbers(precision, "precision").ndim < 2:
+        return np.full(width, np.sqrt(_positive(precision, "precision", width)))
     matrix = as_table(precision, "precision", columns=width).values
     sizes = np.sqrt(np.abs(np.diag(matrix)))
     if len(matrix) != width or (np.abs(matrix - matrix.T) > 1e-6 * np.outer(sizes, sizes)).any():
         raise ValueError(f"precision must be a symmetric matrix of {width} rows and columns")
     try:
-        return np.linalg.cholesky(matrix).T
+        return np.linalg.cholesky(matrix).T.copy()
     except np.linalg.LinAlgError:
         raise ValueError("precision must be positive definite, or the prior is improper") from None
-
-
-def _triangle(matrix: FloatArray) -> Any:
-    return np.linalg.qr(matrix, mode="r")

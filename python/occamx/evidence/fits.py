@@ -22,12 +22,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from occamx._native import core
 from occamx._types import FloatArray
 
 EXACT_FIT = "exact fit: its residuals are rounding errors, so the simplest such model wins"
 PENALISED = "it is penalised, so it has no AIC or BIC: use ox.rank, or refit with no penalty"
-
-_CELLS_PER_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +64,11 @@ class Sample:
             first_row.argsort().argsort().astype(np.min_scalar_type((first_row < len(head)).sum()))
         )
         return cls._weighted(len(codes), zlib.crc32(ranks.take(codes).data), weights)
+
+    @classmethod
+    def of_tally(cls, counts: FloatArray, total: int) -> Sample:
+        """Neither the order of the categories nor an empty one changes the data."""
+        return cls(total, total, core.evidence.checksum(counts[:, np.newaxis], False), None)
 
     @classmethod
     def _weighted(cls, rows: int, target: int, weights: FloatArray | None) -> Sample:
@@ -112,9 +116,6 @@ def gaussian_log_likelihood(rss: float, size: float) -> float:
     return -size / 2 * (math.log(2 * math.pi * rss / size) + 1)
 
 
-def _checksum(values: NDArray[Any], checksum: int = 0) -> int:
-    if values.size <= _CELLS_PER_BLOCK or len(values) == 1:
-        # Adding zero gives -0.0 the bits of 0.0.
-        return zlib.crc32(np.add(values, 0.0, dtype=np.float64, order="C").data, checksum)
-    half = len(values) // 2
-    return _checksum(values[half:], _checksum(values[:half], checksum))
+def _checksum(values: NDArray[Any]) -> int:
+    table = np.asarray(values, np.float64).reshape(len(values), math.prod(values.shape[1:]))
+    return core.evidence.checksum(table, True)

@@ -95,7 +95,7 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
     particles = settings.particles or max(1000, 3 * size * (size + 3) // 2)
     if settings.particles and particles * size > _MAX_CELLS:
         raise ValueError(f"particles must be at most {_MAX_CELLS // size:,} for {size} parameters")
-    reserve = settings.max_calls // 10  # calls for the climbs
+    reserve = min(settings.max_calls // 10, 4 * calls_per_climb(size))  # calls for the climbs
     sampler = core.evidence.Sampler(
         size, particles, settings.tol, settings.max_calls - reserve, settings.seed
     )
@@ -119,22 +119,21 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
 
     first, logs = step()  # the first batch comes from the prior
     z, draws, heights = run()
-    last_call = posterior.likelihood.n_calls + 4 * reserve // 5
-    for_mode = min(reserve, 4 * calls_per_climb(size))
-    mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), 2 * for_mode // 3)
+    # The climbs may take half of what is left; the rest is for the peaks that they find.
+    last_call = (posterior.likelihood.n_calls + settings.max_calls) // 2 + reserve // 4
+    mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), 2 * reserve // 3)
     logs += log_normal_density(first).sum(axis=1)
     rng, least = np.random.default_rng(settings.seed), sampler.log_z + math.log(settings.tol / 4)
     scout = Scout(posterior, first, logs, rng, particles // 2, least, last_call)
     if missed := missed_by_draws(scout, z, sampler.log_z, mode, heights.max()):
+        left = settings.max_calls - posterior.likelihood.n_calls - reserve // 5
         for peak in missed:
-            sampler.cover(peak.point, peak.axes @ peak.axes.T)
+            sampler.cover(peak.point, peak.axes @ peak.axes.T, left)
         z, draws, heights = run()
         if heights.max() > mode.peak.height:
-            mode = posterior.find_mode(
-                z[heights.argmax()], _axes_of(z), min(for_mode, reserve // 5)
-            )
+            mode = posterior.find_mode(z[heights.argmax()], _axes_of(z), reserve // 5)
     flags = posterior.prior.doubts(z)
-    outcome = "unexplored" if missed and scout.cut_short else sampler.outcome
+    outcome = "unexplored" if scout.cut_short else sampler.outcome
     if outcome == "converged":
         flags += _unresolved(draws, posterior.prior.names)
     else:

@@ -44,7 +44,7 @@ class Scout:
     last_call: float = math.inf
     """The count of likelihood calls at which to stop, whatever is found."""
     cut_short: bool = field(default=False, init=False)
-    """Whether `last_call` ended a search that was still finding peaks."""
+    """Whether `last_call` ended a search that had been finding heavy peaks."""
     _renewed_at: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -57,7 +57,9 @@ class Scout:
             while len(found) > count and self.calls_left() > self._calls_to_screen(found):
                 count = len(found)
                 self._climb_from(found, *self._walk(found, *self._starts(found)))
-            self.cut_short = len(found) > count and self.last_call < self._allowed()
+        if any(peak.log_mass > self.least_log_mass for peak in found[len(known) :]):
+            starved = self.calls_left() <= self._calls_to_screen(found)
+            self.cut_short = starved and self.last_call < self._allowed()
         return found[len(known) :]
 
     def calls_left(self) -> float:

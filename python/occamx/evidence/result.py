@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,7 @@ class Evidence(Result):
     """`log_z` minus the log-likelihood at the posterior mode."""
     n_calls: int | None = None
     """At how many points the likelihood was evaluated."""
-    names: tuple[str, ...] | None = None
+    names: Sequence[str] | None = None
     """The parameters, in the order of `mode` and of the columns of `draws`."""
     mode: FloatArray | None = None
     covariance: FloatArray | None = None
@@ -76,7 +77,7 @@ class Evidence(Result):
     def _columns(self) -> list[Column]:
         if not self.names:
             return [Column("log_z", [self.log_z], ".4f"), Column("error", [self.error], ".2g")]
-        columns = [Column("parameter", self.names)]
+        columns = [Column("parameter", self.names[:])]
         if self.mode is not None:
             columns.append(Column("mode", self.mode, ".6g"))
         if self.draws is not None:

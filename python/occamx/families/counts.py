@@ -72,7 +72,7 @@ class CountFit:
         """The log probability of a count, or of each in an array."""
         given = as_numbers(counts, "counts")
         flat = as_counts(given.ravel(), "counts")
-        logs = core.counts.log_probabilities(_CODES[self.name], *self._values, flat)
+        logs = core.counts.log_probabilities(_CODES[self.name], *self._values, flat, workers(None))
         return logs.reshape(given.shape)[()]
 
     def pmf(self, counts: Data) -> Any:

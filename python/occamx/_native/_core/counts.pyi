@@ -7,7 +7,7 @@ SELF_AFFIRMATION_STEPS: int
 
 def log_poisson(counts: FloatArray, means: FloatArray) -> FloatArray: ...
 def log_probabilities(
-    code: int, a: float, b: float, c: float, counts: FloatArray
+    code: int, a: float, b: float, c: float, counts: FloatArray, workers: Workers
 ) -> FloatArray: ...
 def fit(
     codes: IntArray, values: FloatArray, frequencies: FloatArray, workers: Workers

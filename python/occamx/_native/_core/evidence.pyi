@@ -4,6 +4,31 @@ from occamx._types import FloatArray
 
 from . import Workers
 
+def gamma_poisson(
+    counts: FloatArray, shape: float, rate: float, workers: Workers
+) -> tuple[float, float, float] | None:
+    """log Z, the log-likelihood at the mode, and the total count; None if one is not a count."""
+
+def dirichlet(
+    counts: FloatArray, prior: FloatArray, mode: FloatArray, workers: Workers
+) -> tuple[float, float, float] | None:
+    """As `gamma_poisson`. It fills `mode`."""
+
+def regress(
+    x: FloatArray,
+    y: FloatArray,
+    mean: FloatArray,
+    prior_root: FloatArray,
+    shape: float,
+    scale: float,
+    workers: Workers,
+) -> tuple[float, float, float, FloatArray, FloatArray]:
+    """log Z, the log-likelihood at the mode, the mean variance, the mode, and the root."""
+
+def checksum(values: FloatArray, ordered: bool) -> int: ...
+def triangle(x: FloatArray, workers: Workers) -> FloatArray:
+    """R of the QR factorisation, for columns of about unit size."""
+
 class Sampler:
     def __init__(
         self, dims: int, particles: int, tol: float, max_calls: int, seed: int
@@ -12,7 +37,7 @@ class Sampler:
     def observe(
         self, log_likelihoods: FloatArray, log_corrections: FloatArray, workers: Workers
     ) -> None: ...
-    def cover(self, mean: FloatArray, covariance: FloatArray) -> None: ...
+    def cover(self, mean: FloatArray, covariance: FloatArray, calls: int) -> None: ...
     def draws(self) -> tuple[FloatArray, FloatArray]: ...
     @property
     def outcome(

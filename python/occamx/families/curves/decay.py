@@ -48,6 +48,7 @@ class DecayingFourierFit(FourierFit):
     def _scaled_rss(self) -> float:
         return self._misfit
 
+    @property
     def _posterior(self) -> Posterior:
         return self._solution
 

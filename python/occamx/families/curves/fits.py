@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ class Posterior(NamedTuple):
         size = max(part._size for part in parts)
         means, root, noise = np.zeros((len(parts), size)), np.empty((0, size)), 0.0
         for mean, weight, part in zip(means, weights, parts, strict=True):
-            own = part._posterior()
+            own = part._posterior
             mean[: part._size], noise = own.coefficients, noise + weight * own.noise
             rows = np.pad(own.root.T, ((0, 0), (0, size - part._size))) * math.sqrt(weight)
             root = _triangle(root, rows)
@@ -142,15 +143,16 @@ class CurveFit:
 
     def predict(self, x: Data, *, return_std: bool = False) -> Any:
         """The curve at `x`, and with `return_std` the standard deviation of a new observation."""
-        return self._factor.predict(self._posterior(), self._factor.timeline.read(x), return_std)
+        return self._factor.predict(self._posterior, self._factor.timeline.read(x), return_std)
 
     def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
         x = self._factor.timeline.read(X)
-        return self._factor.moments(self._posterior(), x, with_variance=True)
+        return self._factor.moments(self._posterior, x, with_variance=True)
 
     def _scaled_rss(self) -> float:
         return float(self._factor.rss[self._size - 1])
 
+    @cached_property
     def _posterior(self) -> Posterior:
         size, r = self._size, self._factor.r
         noise = self._scaled_rss() / (self._factor.sample.rows - size)
@@ -158,7 +160,7 @@ class CurveFit:
         return Posterior(solved[:, 0].copy(), solved[:, 1:] * math.sqrt(noise), noise)
 
     def _coefficients(self) -> FloatArray:
-        coefficients = self._posterior().coefficients * self._factor.unit
+        coefficients = self._posterior.coefficients * self._factor.unit
         coefficients[0] += self._factor.shift
         return coefficients
 

@@ -54,7 +54,7 @@ class CurveComparison(Comparison):
             since = "x" if model.origin is None else f"time since {model.origin},"
             x, axis = x % period, f"{since} modulo {model._period_text()}"
         grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
-        mean, sd = factor.predict(model._posterior(), grid, return_std=True)
+        mean, sd = factor.predict(model._posterior, grid, return_std=True)
         if not folded:
             x, grid = timeline.to_draw(x), timeline.to_draw(grid)
         return curves.fit(x, y, grid, mean, sd, self._label(self.best), axis, ax)
