@@ -46,13 +46,15 @@ def as_table(
     columns: tuple[str, ...] | int | None = None,
     allow_missing: bool = False,
     keep_float32: bool = False,
+    check_finite: bool = True,
 ) -> Table:
     """A finite float64 matrix with at least one row. A vector is one column.
 
     `columns` is what an earlier fit saw: a dataframe is then matched by name, in any order, and
     anything else by width. Give only the width if the fit's columns were unnamed.
+    A caller whose kernel reads every cell anyway can decline `check_finite`.
     """
-    table = _from_plain_frame(data)
+    table = plain_table(data)
     if table is None or (table.named and isinstance(columns, tuple) and table.names != columns):
         frame = as_frame(data)
         table = _from_array(data, name) if frame is None else _from_frame(frame, name, columns)
@@ -65,7 +67,7 @@ def as_table(
         raise ValueError(f"{name} has no rows")
     if not (keep_float32 and values.dtype == np.float32):
         values = values.astype(np.float64, copy=False)
-    if (position := first_invalid(values, allow_missing=allow_missing)) is not None:
+    if check_finite and (position := first_invalid(values, allow_missing=allow_missing)):
         row, column = position
         problem = describe_invalid(values[position])
         raise ValueError(f"{name} has {problem} in column {names[column]!r}, row {row}")
@@ -99,7 +101,7 @@ def match_columns(
 
 def as_cells(data: Data, name: str) -> NDArray[Any]:
     """As `as_numbers`, but the error for a dataframe names the column that is not numeric."""
-    if (table := _from_plain_frame(data)) is not None:
+    if (table := plain_table(data)) is not None:
         return table.values
     if (frame := as_frame(data)) is None:
         return as_numbers(data, name)
@@ -134,7 +136,7 @@ def _from_frame(
     return _labelled(as_cells(frame.to_native(), name), frame.columns)
 
 
-def _from_plain_frame(data: Data) -> Table | None:
+def plain_table(data: Data) -> Table | None:
     """A dataframe of plain numbers, in a tenth of the time that going column by column takes."""
     if type(data) is np.ndarray or not hasattr(type(data), "columns"):
         return None
