@@ -70,23 +70,31 @@ class TestKernel:
             expected, rel=0.03
         )
 
-    @given(st.integers(1, 30), st.integers(1, 40), st.integers(0, 10**6))
-    def test_elimination_matches_the_definition(self, models, resamples, seed):
-        rng = np.random.default_rng(seed)
-        gains = -np.sort(rng.normal(size=models))
-        shifts = rng.normal(size=(models, resamples)) * rng.lognormal(size=(models, 1))
-        order, ranges, null_ranges = core.bootstrap.eliminate(
-            gains, np.zeros(models), shifts, np.ones(resamples + 1), workers(None)
+    @given(st.integers(1, 12), st.integers(3, 40), st.sampled_from([0.01, 0.5]), st.integers(0, 99))
+    def test_elimination_matches_the_definition(self, models, rows, least, seed):
+        losses = np.exp(noise(rows, models, seed)) * np.exp(noise(1, models, seed + 1) / 3)
+        losses = losses[:, losses.mean(axis=0).argsort()]
+        counts = (resample(np.eye(rows), 1)[1] * rows + 1).round().astype(int)
+        means, shifts = resample(losses, 1)
+        terms = np.ascontiguousarray((losses - means).T / rows)
+        order, ranges, exceeding = core.bootstrap.eliminate(
+            -means, np.zeros(models), -shifts, terms, 1, 7, least, workers(None)
         )
-        gaps = shifts[:, None] - shifts
-        errors = np.sqrt((gaps**2).mean(axis=2)) + np.eye(models)
+        gaps = losses[:, :, None] - losses[:, None]
+        variance = gaps.var(axis=0) + np.eye(models)
+        nulls = []
+        for drawn in (gaps.repeat(own, axis=0) for own in counts.T):
+            share = drawn.var(axis=0) / variance
+            share = np.where(share < 1e-9, 1, np.maximum(share, least))
+            nulls.append(
+                (drawn.mean(axis=0) - gaps.mean(axis=0)) / np.sqrt(share * variance / rows)
+            )
         left = list(range(models))
         for step in range(models):
             pairs = np.ix_(left, left)
-            behind = ((gains - gains[:, None]) / errors)[pairs]
+            behind = (gaps.mean(axis=0) / np.sqrt(variance / rows))[pairs]
             assert ranges[step] == pytest.approx(behind.max())
-            expected = (gaps / errors[..., None])[pairs].max(axis=(0, 1))
-            np.testing.assert_allclose(null_ranges[step], expected)
+            assert exceeding[step] == sum(null[pairs].max() >= behind.max() for null in nulls)
             assert order[step] == left.pop(behind.max(axis=1).argmax())
 
 
@@ -169,6 +177,12 @@ class TestLuck:
         assert result.p_value == 1 / 1001
         check_result(result)
 
+    def test_a_model_that_happens_never_to_err_is_not_certain(self):
+        errors = 1.0 * (np.random.default_rng(0).random((30, 60)) < 0.15)
+        errors[:, 0] = 0  # one of 60 does so in 37% of samples
+        assert ox.luck(errors, 0.15).p_value > 0.1
+        assert ox.luck(errors, 0.6).p_value < 0.01
+
     def test_single_precision_losses(self):
         losses = noise(100, 40).astype(np.float32)
         assert repr(ox.luck(losses, 0)) == repr(ox.luck(losses.astype(float), 0))
@@ -182,9 +196,30 @@ class TestLuck:
 
 class TestConfidenceSet:
     def test_two_models_are_a_paired_t_test(self):
-        losses = noise(12, 2) + np.array([0, 0.7])
-        result = ox.confidence_set(losses, resamples=50_000)
+        losses = noise(40, 2) + np.array([0, 0.3])
+        result = ox.confidence_set(losses, resamples=20_000)
         assert result.p_values.min() == pytest.approx(stats.ttest_rel(*losses.T).pvalue, abs=0.01)
+
+    def test_a_few_rows_prove_no_more_than_a_t_test(self):
+        losses = np.array([[0, 1], [0, 1.5], [0, 3]])
+        with pytest.warns(ox.OccamWarning, match="too few"):
+            result = ox.confidence_set(losses)
+        assert result.p_values[1] >= stats.ttest_rel(*losses.T).pvalue - 1e-12
+
+    def test_a_large_sample_gives_the_published_set(self):
+        losses = noise(3000, 10) ** 2 + np.linspace(0, 0.15, 10)
+        published = ox.confidence_set(losses, correct_blocks=False)
+        np.testing.assert_allclose(
+            ox.confidence_set(losses).p_values, published.p_values, atol=0.03
+        )
+
+    def test_near_copies_and_one_outlier_hide_no_bad_model(self):
+        errors = 1.0 * (np.random.default_rng(0).random((60, 1)) < 0.1).repeat(4, axis=1)
+        errors[0, 1], errors[:25, 3] = 1 - errors[0, 1], 1
+        assert ox.confidence_set(errors).excluded == [3]
+        losses = noise(2000, 3) + np.array([0, 0, 0.15])
+        losses[0, 1] = 300
+        assert ox.confidence_set(losses).p_values[2] < 0.01
 
     @pytest.mark.parametrize("block_size", [1, 10])
     def test_agrees_with_arch(self, block_size):
@@ -211,7 +246,7 @@ class TestConfidenceSet:
             ox.confidence_set(draw(seed), resamples=99, random_state=seed, **options)
             for seed in range(300)
         ]
-        assert 0.05 < np.mean([bool(found.excluded) for found in sets]) < 0.16
+        assert 0.03 < np.mean([bool(found.excluded) for found in sets]) < 0.14
 
     def test_copies_stay_together_and_a_constant_deficit_is_out(self):
         best = noise(80, 1)
@@ -264,6 +299,14 @@ class TestBoth:
     def test_seeds(self, test):
         assert (test(self.losses).p_values != test(self.losses, random_state=1).p_values).any()
 
+    @pytest.mark.parametrize(("rows", "models"), [(15, 10), (30, 40)])
+    def test_level_with_few_rows_of_skewed_losses(self, test, rows, models):
+        def p_value(seed):
+            losses = (noise(rows, models, seed) ** 2 - 1) * np.geomspace(0.1, 1, models)
+            return test(losses, resamples=99, random_state=seed).p_values.min()
+
+        assert np.mean([p_value(seed) <= 0.1 for seed in range(300)]) < 0.14
+
     def test_serial_dependence_is_flagged(self, test):
         with pytest.warns(ox.OccamWarning, match="try block_size=20"):
             assert test(autoregressive(400, 3)).flags
@@ -286,7 +329,8 @@ class TestBoth:
             (noise(20, 2), {"block_size": 0}, "block_size"),
             (noise(20, 2), {"block_size": 21}, "block_size"),
             (noise(20, 2), {"resamples": 0}, "resamples"),
-            (noise(20, 2), {"resamples": 10**9}, "at most 250,000,000"),
+            (noise(20, 2), {"resamples": 10**9}, "resamples must be at most 1,000,000"),
+            (noise(20, 251), {"resamples": 10**6}, "at most 250,000,000"),
         ],
     )
     def test_bad_input(self, test, losses, options, message):

@@ -29,17 +29,22 @@ void bind_resample(py::module_& m, const char* name) {
 }
 
 py::tuple eliminate(const Array<double>& gains, const Array<double>& resolutions,
-                    const Array<double>& shifts, const Array<double>& wobbles, Workers& workers) {
-  const auto table = matrix(shifts);
-  require(gains.size() == table.rows && resolutions.size() == table.rows, "sizes do not match");
-  require(wobbles.size() > table.cols, "too few wobbles");
-  Array<Index> order(table.rows);
-  Array<double> ranges(table.rows), null_ranges({table.rows, table.cols});
-  without_gil(bootstrap::eliminate, view(gains), view(resolutions), table, view(wobbles),
-              bootstrap::Elimination{mutable_view(order), mutable_view(ranges),
-                                     mutable_matrix(null_ranges)},
-              workers);
-  return py::make_tuple(order, ranges, null_ranges);
+                    const Array<double>& shifts, const Array<double>& terms, double block_size,
+                    std::uint64_t seed, double least_share, Workers& workers) {
+  const bootstrap::Contest contest{view(gains),   view(resolutions),  matrix(shifts),
+                                   matrix(terms), {block_size, seed}, least_share};
+  const Index models = gains.size();
+  require(
+      resolutions.size() == models && contest.shifts.rows == models && contest.terms.rows == models,
+      "sizes do not match");
+  require(contest.terms.cols <= bootstrap::kMaxRows && block_size >= 1, "not a valid scheme");
+  Array<Index> order(models), exceeding(models);
+  Array<double> ranges(models);
+  without_gil(
+      bootstrap::eliminate, contest,
+      bootstrap::Elimination{mutable_view(order), mutable_view(ranges), mutable_view(exceeding)},
+      workers);
+  return py::make_tuple(order, ranges, exceeding);
 }
 
 }  // namespace
@@ -49,7 +54,8 @@ void bind_bootstrap(py::module_ m) {
   bind_resample<double, float>(m, "resample_float32");
   bind_resample<float, float>(m, "resample_float32");
   m.def("eliminate", eliminate, "gains"_a.noconvert(), "resolutions"_a.noconvert(),
-        "shifts"_a.noconvert(), "wobbles"_a.noconvert(), "workers"_a);
+        "shifts"_a.noconvert(), "terms"_a.noconvert(), "block_size"_a, "seed"_a, "least_share"_a,
+        "workers"_a);
 }
 
 }  // namespace occamx

@@ -3,24 +3,31 @@
 
 #include <span>
 
+#include "kernels/bootstrap/blocks.hpp"
 #include "kernels/matrix.hpp"
 #include "kernels/workers.hpp"
 
 namespace occamx::bootstrap {
 
+/// The models, best first and all in one unit. The matrices have a contiguous row for each.
+struct Contest {
+  std::span<const double> gains;
+  std::span<const double> resolutions;  ///< rounding errors, below which no difference counts
+  Matrix<const double> shifts;          ///< by resample: how far it moved the gain
+  /// By row of the data: its centred loss over the number of rows, or with blocks the sum of those
+  /// before it. Without any, a resample is not divided by its own standard errors.
+  Matrix<const double> terms;
+  Scheme scheme;       ///< that gave the shifts
+  double least_share;  ///< of a gap's variance that a resample can be taken to have
+};
+
 /// Step s tests the models order[s..], then drops order[s]. The last step tests one model alone.
 struct Elimination {
   std::span<Index> order;
   std::span<double> ranges;    ///< the largest t statistic between two of a step's models
-  Matrix<double> null_ranges;  ///< steps x resamples: the same in each resample
+  std::span<Index> exceeding;  ///< how many resamples have one as large
 };
 
-/// `gains` must descend. `shifts` is models x resamples, with contiguous rows, as is the output.
-/// `resolutions` are the rounding errors of the gains, below which no difference counts.
-/// `wobbles` are random ratios of a true standard error to its estimate, more than the resamples.
-/// Each pair's resampled statistics are multiplied by a stretch of them.
-void eliminate(std::span<const double> gains, std::span<const double> resolutions,
-               Matrix<const double> shifts, std::span<const double> wobbles, Elimination out,
-               Workers& workers);
+void eliminate(const Contest& contest, Elimination out, Workers& workers);
 
 }  // namespace occamx::bootstrap

@@ -5,10 +5,8 @@
 #include <bit>
 #include <cmath>
 #include <memory>
-#include <numeric>
 #include <vector>
 
-#include "kernels/random.hpp"
 #include "kernels/simd.hpp"
 
 namespace occamx::bootstrap {
@@ -24,42 +22,6 @@ struct alignas(64) Line {
   static constexpr Index kWidth = 64 / sizeof(Real);
   static constexpr int kVectors = 64 / simd::kBytes;
   simd::Vector<Real> parts[kVectors];
-};
-
-/// The blocks of one resample. They wrap round the last row; single rows need no `ends`.
-struct Blocks {
-  std::vector<std::uint32_t> starts, ends;
-  double squared_lengths = 0;
-
-  void draw(Index rows, double block_size, Random random) {
-    if (block_size == 1) {
-      starts.resize(rows);
-      for (auto& start : starts) start = random.below(rows);
-      squared_lengths = rows;
-      return;
-    }
-    starts.clear();
-    ends.clear();
-    squared_lengths = 0;
-    const double rate = -std::log1p(-1 / block_size);
-    for (Index left = rows; left > 0;) {
-      const Index start = random.below(rows);
-      const Index length = std::min(left, 1 + static_cast<Index>(random.exponential() / rate));
-      starts.push_back(start);
-      ends.push_back(start + length < rows ? start + length : start + length - rows);
-      squared_lengths += static_cast<double>(length) * length;
-      left -= length;
-    }
-  }
-
-  /// Puts single rows in order, by counting, so that a tile too large for the cache is streamed.
-  void sort(Index rows) {
-    std::vector<std::uint32_t> places(rows), sorted(rows);
-    for (const auto start : starts) ++places[start];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0u);
-    for (const auto start : starts) sorted[places[start]++] = start;
-    starts = std::move(sorted);
-  }
 };
 
 /// Writes the centred gains of the models from `first` on, or their running sums if `cumulative`.
@@ -173,7 +135,7 @@ void resample(Matrix<const Loss> losses, std::span<const double> baseline, Schem
       const Index begin = task * group, count = std::min(group, resamples - begin);
       std::vector<Blocks>& blocks = drawn[worker];
       for (Index i = 0; i < count; ++i) {
-        blocks[i].draw(rows, scheme.block_size, Random(scheme.seed, begin + i));
+        blocks[i].draw(rows, scheme, begin + i);
         if (worth_sorting) blocks[i].sort(rows);
       }
       for (Index tile = 0; tile < tiles; ++tile) {

@@ -1,22 +1,13 @@
-// Politis and Romano's stationary bootstrap, for the means of many columns at once.
+// Resamples the means of many columns at once.
 #pragma once
 
-#include <cstdint>
 #include <span>
 
+#include "kernels/bootstrap/blocks.hpp"
 #include "kernels/matrix.hpp"
 #include "kernels/workers.hpp"
 
 namespace occamx::bootstrap {
-
-/// Row numbers are held in 32 bits.
-inline constexpr Index kMaxRows = (Index{1} << 31) - 1;
-
-/// The rows that a resample draws depend on these and on the number of rows alone.
-struct Scheme {
-  double block_size;  ///< the mean length of a block
-  std::uint64_t seed;
-};
 
 /// The matrices are models x resamples, and hold each model's values in its own unit.
 template <class Real>

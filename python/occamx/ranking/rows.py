@@ -9,6 +9,7 @@ from occamx._convert import as_frame, as_numbers
 from occamx._convert.arrays import is_missing_object
 from occamx._convert.factors import as_factor
 from occamx._convert.tables import match_columns
+from occamx._native import core
 from occamx._types import Data, IntArray
 
 
@@ -16,9 +17,14 @@ def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) ->
     """Something that `take_rows` can cut. Only lists of numbers and odd arrays are converted."""
     if hasattr(data, "tocsr"):
         return data if data.format == "csc" else data.tocsr()
-    if (frame := as_frame(data)) is not None:
-        return data if columns is None else match_columns(frame, columns, name).to_native()
+    if labels := column_labels(data):
+        if columns is None or tuple(map(str, labels)) == columns:
+            return data
+        if (frame := as_frame(data)) is not None:
+            return match_columns(frame, columns, name).to_native()
     if isinstance(data, list | tuple):
+        if (numbers := core.lists.read(data)) is not None:
+            return numbers
         cells = np.array(data, dtype=object)
         if all(issubclass(kind, Number | None) for kind in set(map(type, cells.flat))):
             return as_numbers(data, name)
@@ -34,7 +40,7 @@ def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) ->
 def as_features(data: Data, *, columns: tuple[str, ...] | None = None) -> Data:
     """As `as_rows`, and a vector of numbers is one column."""
     X = as_rows(data, "X", columns=columns)
-    if isinstance(X, list) or as_frame(X) is not None or hasattr(X, "tocsr"):
+    if isinstance(X, list) or column_labels(X) or hasattr(X, "tocsr"):
         return X
     vector = np.asarray(X)
     return vector[:, np.newaxis] if vector.ndim == 1 and vector.dtype.kind in "biuf" else X
@@ -68,9 +74,18 @@ def is_ordered(labels: Data) -> bool:
     return is_column and as_factor(labels, "y").order is not None
 
 
-def column_names(data: Data) -> tuple[str, ...] | None:
+def column_labels(data: Data) -> list[Any]:
+    """Those of a dataframe; empty for anything else."""
+    if type(data).__name__ == "DataFrame" and hasattr(data, "to_numpy"):  # faster than narwhals
+        labels = data.columns if isinstance(data.columns, list) else data.columns.tolist()
+        if len(set(labels)) == len(labels):
+            return labels
     frame = as_frame(data)
-    labels = () if frame is None else frame.columns
+    return [] if frame is None else frame.columns
+
+
+def column_names(data: Data) -> tuple[str, ...] | None:
+    labels = column_labels(data)
     return tuple(map(str, labels)) if any(isinstance(label, str) for label in labels) else None
 
 

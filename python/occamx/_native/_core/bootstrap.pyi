@@ -27,6 +27,9 @@ def eliminate(
     gains: FloatArray,
     resolutions: FloatArray,
     shifts: FloatArray,
-    wobbles: FloatArray,
+    terms: FloatArray,
+    block_size: float,
+    seed: int,
+    least_share: float,
     workers: Workers,
-) -> tuple[IntArray, FloatArray, FloatArray]: ...
+) -> tuple[IntArray, FloatArray, IntArray]: ...

@@ -7,27 +7,32 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import stdtr
 
-from occamx._convert import check_probability
+from occamx._convert import check_bool, check_probability
 from occamx._native import core
 from occamx._report import Column, Report, Result
 from occamx._runtime import ProgressBar, kernel_seed, workers
-from occamx._types import Data, FloatArray, RandomState
+from occamx._types import Data, FloatArray, IntArray, RandomState
 from occamx._warnings import warn
 from occamx.ranking.selection_bias.losses import (
+    FEW_BLOCKS,
     ROUNDING,
     as_losses,
     check_scheme,
     doubts,
+    least_variance_share,
     p_values_from,
     refuse_overflow,
+    slabs,
 )
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_MODELS = 10_000
-_SPARE_WOBBLES = 2003
+# With more blocks than this, a resample's own standard error could raise its statistic by under 1%.
+_MANY_BLOCKS = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,9 +102,9 @@ def confidence_set(
         losses: Rows x models, or {name: losses}; lower is better. Up to 10,000 models.
         alpha: The chance that a truly best model is left out.
         block_size: The mean length of the resampled runs of rows. Raise it for a time series.
-        resamples: Models times resamples can be up to 250 million.
-        correct_blocks: Allow for the noise in standard errors that rest on few blocks. False gives
-            the published test, which drops too many models below a few hundred blocks.
+        resamples: Up to a million, and models times resamples up to 250 million.
+        correct_blocks: Divide each resample by its own standard errors, which allows for skew and
+            for few rows or blocks. False gives the published test, which then drops too many.
         random_state: Seeds the resampling.
         n_jobs: Threads; every core by default. The result does not depend on it.
         progress: Whether to show a bar; by default only for slow work on a terminal.
@@ -116,10 +121,11 @@ def confidence_set(
     block_size, resamples = check_scheme(values.shape, block_size, resamples)
     if alpha < 1 / (resamples + 1):
         raise ValueError(f"alpha={alpha:g} needs at least {np.ceil(1 / alpha):,.0f} resamples")
-    seed = kernel_seed(random_state)
+    seed, blocks = kernel_seed(random_state), rows / block_size
+    studentise = check_bool(correct_blocks, "correct_blocks") and blocks <= _MANY_BLOCKS
 
     with ProgressBar("confidence set", progress) as bar:
-        gains, units, shifts, _ = core.bootstrap.resample(
+        gains, units, shifts, scaled = core.bootstrap.resample(
             values,
             np.zeros(rows),
             block_size,
@@ -129,35 +135,42 @@ def confidence_set(
         )
         refuse_overflow(gains, names)
         ranked = np.argsort(-gains, kind="stable")
-        unit = np.sqrt(units.min()) * np.sqrt(
-            units.max()
-        )  # a diverged model must not sink the rest
+        # Midway between the extremes, so that a diverged model does not sink the rest.
+        unit = np.sqrt(units.min()) * np.sqrt(units.max())
         shares = units[ranked] / unit
-        order, ranges, null_ranges = core.bootstrap.eliminate(
+        for part in slabs(shifts):  # into the variances, which are not needed
+            scaled[part] = shifts[ranked[part]] * shares[part, np.newaxis]
+        order, ranges, exceeding = core.bootstrap.eliminate(
             gains[ranked] / unit,
             ROUNDING * shares,
-            shifts[ranked] * shares[:, np.newaxis],
-            _wobbles(rows, block_size if correct_blocks else 1, resamples + _SPARE_WOBBLES, seed),
+            scaled,
+            _terms(values, gains, ranked, unit, block_size)
+            if studentise
+            else np.empty((models, 0)),
+            block_size,
+            seed,
+            least_variance_share(blocks) if studentise else 1.0,
             workers(n_jobs, lambda fraction: bar((1 + fraction) / 2)),
         )
 
-    exceeding = (null_ranges >= ranges[:, np.newaxis]).sum(axis=1)
+    by_step = p_values_from(exceeding, resamples)
+    if studentise and rows < FEW_BLOCKS:  # such resamples have no tails: Student's t sets a floor
+        left = np.arange(models, 0, -1)
+        alone = stdtr(rows - 1, -ranges * np.sqrt(1 - 1 / rows))
+        by_step = np.maximum(by_step, np.minimum(left * (left - 1) * alone, 1))
     p_values = np.empty(models)
-    p_values[ranked[order]] = np.maximum.accumulate(p_values_from(exceeding, resamples))
+    p_values[ranked[order]] = np.maximum.accumulate(by_step)
     flags = doubts(values[:, ranked[0]] - values[:, ranked[models // 2]], block_size)
     warn(*flags)
     return ConfidenceSet(names, 0 - gains, p_values, alpha, flags=flags)
 
 
-def _wobbles(rows: int, block_size: float, count: int, seed: int) -> FloatArray:
-    """Random ratios of a true standard error to the bootstrap's estimate of it.
-
-    The published test treats standard errors as known, and so drops good models when the sample is
-    small. For single rows these ratios turn a normal statistic into Student's t.
-    """
-    # Two rows h apart share a block with probability (1 - 1 / block_size)^h. Summed over h, those
-    # give the share of the variance that centring removes, and their squares give its noise.
-    retained = 1 - (2 * block_size - 1) / rows
-    freedom = retained * rows / (2 * block_size**2 / (2 * block_size - 1) - 1)
-    variances = retained * np.random.default_rng(seed).chisquare(freedom, count) / freedom
-    return 1 / np.sqrt(variances)
+def _terms(
+    values: FloatArray, gains: FloatArray, ranked: IntArray, unit: float, block_size: float
+) -> FloatArray:
+    """Models by rows: what each adds to the centred mean loss, or with blocks all before it."""
+    terms = np.empty(values.shape[::-1])
+    for part in slabs(terms):
+        centred = (values.T[ranked[part]] + gains[ranked[part], np.newaxis]) / unit / len(values)
+        terms[part] = centred if block_size == 1 else centred.cumsum(axis=1) - centred
+    return terms

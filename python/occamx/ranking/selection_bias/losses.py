@@ -1,20 +1,22 @@
 """What `luck` and `confidence_set` share: their input, their limits and their doubts."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from occamx._convert import as_frame, as_table, as_vector, check_int, check_number
+from occamx._convert import as_table, as_vector, check_int, check_number
 from occamx._types import Data, FloatArray, IntArray
+from occamx.ranking.rows import column_labels
 
 MAX_RESAMPLED_MEANS = 250_000_000
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
 """Mean losses that differ by less than this share of the largest loss are equal."""
 FEW_BLOCKS = 10
 
-_MIN_RESAMPLES = 19
+_MIN_RESAMPLES, _MAX_RESAMPLES = 19, 1_000_000
+_SLAB_CELLS = 1 << 20
 
 
 def as_losses(
@@ -28,8 +30,8 @@ def as_losses(
             length = len(columns[0]) if columns else None
             columns.append(as_vector(column, f"losses[{name!r}]", length=length))
         losses = np.array(columns).T
-    elif (frame := as_frame(losses)) is not None:
-        names = tuple(frame.columns)
+    else:
+        names = tuple(column_labels(losses))
     values = as_table(losses, "losses", keep_float32=keep_float32).values
     if values.shape[1] == 0:
         raise ValueError("losses has no models")
@@ -46,7 +48,7 @@ def check_scheme(shape: tuple[int, ...], block_size: float, resamples: int) -> t
         raise ValueError(
             f"block_size must be at most a quarter of the {rows} rows, got {block_size:g}"
         )
-    resamples = check_int(resamples, "resamples", minimum=_MIN_RESAMPLES)
+    resamples = check_int(resamples, "resamples", minimum=_MIN_RESAMPLES, maximum=_MAX_RESAMPLES)
     if models * resamples > MAX_RESAMPLED_MEANS:
         raise ValueError(
             f"models times resamples must be at most {MAX_RESAMPLED_MEANS:,}, "
@@ -58,6 +60,21 @@ def check_scheme(shape: tuple[int, ...], block_size: float, resamples: int) -> t
 def refuse_overflow(gains: FloatArray, names: tuple[Hashable, ...]) -> None:
     if not (finite := np.isfinite(gains)).all():
         raise ValueError(f"the losses of model {names[finite.argmin()]!r} are too large to add up")
+
+
+def least_variance_share(blocks: float) -> float:
+    """The least share of a mean's variance that a resample of it is taken to have.
+
+    A resample that misses a few extreme rows has little variance, and a huge t statistic. In a
+    small sample that is how skew shows. In a large one it would let one outlier hide every finding.
+    """
+    return (blocks / (blocks + 200)) ** 2
+
+
+def slabs(table: NDArray[Any]) -> Iterator[slice]:
+    """Its rows, few enough at a time to save memory and to let Ctrl-C through."""
+    step = max(1, _SLAB_CELLS // table.shape[1])
+    return (slice(start, start + step) for start in range(0, len(table), step))
 
 
 def p_values_from(exceeding: IntArray, resamples: int) -> FloatArray:

@@ -22,16 +22,16 @@ from occamx.ranking.selection_bias.losses import (
     as_losses,
     check_scheme,
     doubts,
+    least_variance_share,
     p_values_from,
     refuse_overflow,
+    slabs,
 )
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LEVEL = 0.05
-# A resample that misses a model's few unusual rows has almost no variance, and a huge t statistic.
-_LEAST_VARIANCE_SHARE = 0.25
 # Adding this much of a resample's shift is like choosing on two rows in three.
 _CHOOSING_NOISE = 0.5**0.5
 
@@ -107,7 +107,7 @@ def luck(
         losses: Rows x models, or {name: losses}; lower is better. Include every model tried.
         baseline: The baseline's loss on each row, or one number for all rows.
         block_size: The mean length of the resampled runs of rows. Raise it for a time series.
-        resamples: Models times resamples can be up to 250 million.
+        resamples: Up to a million, and models times resamples up to 250 million.
         random_state: Seeds the resampling.
         n_jobs: Threads; every core by default. The result does not depend on it.
         progress: Whether to show a bar; by default only for slow work on a terminal.
@@ -133,15 +133,16 @@ def luck(
     )[2][0]
 
     gains[np.abs(gains) <= ROUNDING * units] = 0
-    errors = np.maximum(np.sqrt(variances.mean(axis=1, dtype=np.float64)), ROUNDING)
+    errors = np.maximum(np.sqrt(_row_means(variances)), ROUNDING)
+    blank_errors = _doubt_clean_sheets(errors, units, values)
     statistics = gains / units / errors
-    maxima = _null_maxima(statistics, errors, shifts, variances, rows)
+    maxima = _null_maxima(statistics, errors, blank_errors, shifts, variances, rows, scheme[0])
     # Resampled statistics are in single precision, and one that ties must count as exceeding.
     exceeding = len(maxima) - np.searchsorted(np.sort(maxima), statistics * (1 - 1e-5))
     p_values = np.where(gains > 0, p_values_from(exceeding, len(maxima)), 1.0)
     effective_models = _effective_models(shifts, baseline_shifts)
     if rows < FEW_BLOCKS:  # resamples of so few rows have no tails, so Student's t sets a floor
-        alone = stdtr(rows - 1, statistics * np.sqrt(1 - 1 / rows))
+        alone = stdtr(rows - 1, statistics * (1 - 1 / rows))
         p_values = np.maximum(p_values, 1 - alone**effective_models)
 
     best = int(gains.argmax())
@@ -162,16 +163,35 @@ def luck(
     )
 
 
-def _mean_square(shifts: NDArray[Any]) -> FloatArray:
-    return np.asarray(np.einsum("ij,ij->i", shifts, shifts, dtype=np.float64) / shifts.shape[1])
+def _row_means(table: NDArray[Any]) -> FloatArray:
+    return np.concatenate([table[part].mean(axis=1, dtype=np.float64) for part in slabs(table)])
+
+
+def _doubt_clean_sheets(errors: FloatArray, units: FloatArray, values: NDArray[Any]) -> FloatArray:
+    """A model that never errs has no spread, but is no surer than one that errs now and then.
+
+    It is given the error of the steadiest model that varies, if the two mostly score alike.
+    Returns that error in each model's unit, for the resamples that miss all of its mistakes.
+    """
+    steady = errors <= ROUNDING
+    rival = np.where(steady, np.inf, errors * units).argmin()
+    with np.errstate(over="ignore"):
+        borrowed: FloatArray = np.minimum(errors[rival] * units[rival] / units, 1)
+    if steady.any():
+        alike = steady & (values[0] == np.median(values[:, rival]))
+        alike[alike] = np.ptp(values[:, alike], axis=0) == 0
+        errors[alike] = borrowed[alike]
+    return borrowed
 
 
 def _null_maxima(
     statistics: FloatArray,
     errors: FloatArray,
+    blank_errors: FloatArray,
     shifts: NDArray[Any],
     variances: NDArray[Any],
     rows: int,
+    block_size: float,
 ) -> FloatArray:
     """Each resample's largest t statistic, with every plausible model set level with the baseline.
 
@@ -179,10 +199,18 @@ def _null_maxima(
     """
     clearly_worse = statistics < -np.sqrt(2 * np.log(np.log(max(rows, 16))))
     deficits = np.where(clearly_worse, statistics * errors, 0).astype(np.float32)
-    least = (_LEAST_VARIANCE_SHARE * errors**2).astype(np.float32)
-    resampled = shifts + deficits[:, np.newaxis]
-    resampled /= np.sqrt(np.maximum(variances, least[:, np.newaxis]))
-    maxima: FloatArray = resampled.max(axis=0).astype(np.float64)
+    least = min(least_variance_share(rows / block_size), 0.25)
+    maxima = np.full(shifts.shape[1], -np.inf)
+    for part in slabs(shifts):
+        usual = np.square(errors[part, np.newaxis], dtype=np.float32)
+        own = variances[part].clip(least * usual)
+        if (blank := variances[part] < 1e-5 * usual).any():
+            # Rows that all tie with the baseline say nothing of the variance.
+            gaining = shifts[part] + (statistics * errors)[part, np.newaxis] > 1e-6
+            clean = np.square(blank_errors[part, np.newaxis]).clip(least * usual)
+            own = np.where(blank, np.where(gaining, clean, usual), own)
+        resampled = (shifts[part] + deficits[part, np.newaxis]) / np.sqrt(own)
+        np.maximum(maxima, resampled.max(axis=0), out=maxima)
     return maxima
 
 
@@ -191,10 +219,10 @@ def _corrected_gain(gains: FloatArray, units: FloatArray, shifts: NDArray[Any]) 
 
     The two are uncorrelated, like a training and a test set, so the score has no selection bias.
     """
-    centres = shifts.mean(axis=1, dtype=np.float64)
-    moved = np.multiply(shifts.T, _CHOOSING_NOISE * units, order="C")
-    moved += gains - gains.max() - _CHOOSING_NOISE * units * centres
-    winners = moved.argmax(axis=1)
+    centres, noise = _row_means(shifts), _CHOOSING_NOISE * units
+    leads = gains - gains.max() - noise * centres
+    moved = (np.multiply(shifts.T[part], noise, order="C") + leads for part in slabs(shifts.T))
+    winners = np.concatenate([slab.argmax(axis=1) for slab in moved])
     flattery = (shifts[winners, np.arange(len(winners))] - centres[winners]) * units[winners]
     return float(min((gains[winners] - flattery / _CHOOSING_NOISE).mean(), gains.max()))
 
@@ -204,14 +232,20 @@ def _effective_models(shifts: NDArray[Any], baseline_shifts: NDArray[Any]) -> fl
 
     The baseline's own noise is in every gain, but does not make models alike: it is regressed out.
     """
-    before = _mean_square(shifts)
-    if (size := np.linalg.norm(baseline_shifts)) > 0:
-        direction = baseline_shifts / size
-        shifts = shifts - np.outer(np.einsum("ij,j->i", shifts, direction), direction)
-    after = _mean_square(shifts)
-    distinct = after > 1e-8 * before + ROUNDING**2
-    if distinct.sum() < 2:
+    size = np.linalg.norm(baseline_shifts)
+    direction = baseline_shifts / size if size > 0 else baseline_shifts
+    maxima, models = np.full(shifts.shape[1], -np.inf), 0
+    for part in slabs(shifts):
+        own = shifts[part] - np.outer(np.einsum("ij,j->i", shifts[part], direction), direction)
+        before, after = _mean_square(shifts[part]), _mean_square(own)
+        distinct = after > 1e-8 * before + ROUNDING**2
+        scores = own[distinct] / np.sqrt(after[distinct, np.newaxis], dtype=np.float32)
+        np.maximum(maxima, scores.max(axis=0, initial=-np.inf), out=maxima)
+        models += len(scores)
+    if models < 2:
         return 1.0
-    scores = shifts[distinct] / np.sqrt(after[distinct, np.newaxis], dtype=np.float32)
-    count = np.log(0.5) / log_ndtr(float(np.median(scores.max(axis=0))))
-    return float(np.clip(count, 1, distinct.sum()))
+    return float(np.clip(np.log(0.5) / log_ndtr(float(np.median(maxima))), 1, models))
+
+
+def _mean_square(shifts: NDArray[Any]) -> FloatArray:
+    return np.asarray(np.einsum("ij,ij->i", shifts, shifts, dtype=np.float64) / shifts.shape[1])
