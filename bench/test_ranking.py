@@ -131,7 +131,7 @@ def test_shared_first_step(penalties, rows, jobs):
 
 @race(
     "detect_shift, two {form}s of {rows:,} x 20",
-    {"scipy's ks_2samp by column, without weights": None},
+    {"scipy's ks_2samp by column, without weights": 2},
     cases=[
         {"rows": 1_000, "form": "array"},
         {"rows": 1_000, "form": "dataframe"},
@@ -177,7 +177,7 @@ def degree_trial(rng, rows, noise, degrees=range(1, 9)):
         min(degree for degree in degrees if scores[degree].mean() >= floor),
     )
     errors = [np.mean((legvander(grid, d) @ coefficients(d, []) - cubic(grid)) ** 2) for d in picks]
-    return np.not_equal(picks, 3), np.divide(errors, noise**2)
+    return np.not_equal(picks, 3), np.divide(errors, noise**2), np.less(picks, 3)
 
 
 ROWS = (50, 200, 700, 2_000)
@@ -196,7 +196,13 @@ def test_true_degree(figure, noise):
     rng = np.random.default_rng(0)
     trials = [[degree_trial(rng, *setting) for _ in range(100)] for setting in NOISE[noise]]
     by_setting = np.mean(trials, axis=1)
-    misses, errors = by_setting.mean(axis=0)
+    misses, errors, too_simple = by_setting.mean(axis=0)
+    figure(
+        f"Degree too low; too high ({noise}), for us, the top CV score and the classic rule",
+        "; ".join(
+            " / ".join(f"{s:.1%}" for s in kind) for kind in (too_simple, misses - too_simple)
+        ),
+    )
     for index, peer in enumerate(["top CV score", "classic one-SE rule"], 1):
         right = 1 - by_setting[:, 0, index]
         figure(

@@ -14,6 +14,7 @@ void bind_lists(pybind11::module_ m);
 void bind_mixture(pybind11::module_ m);
 void bind_pac(pybind11::module_ m);
 void bind_ring(pybind11::module_ m);
+void bind_shift(pybind11::module_ m);
 void bind_streams(pybind11::module_ m);
 void bind_subsets(pybind11::module_ m);
 void bind_workers(pybind11::module_ m);
@@ -34,6 +35,7 @@ PYBIND11_MODULE(_core, m) {
   occamx::bind_mixture(m.def_submodule("mixture"));
   occamx::bind_pac(m.def_submodule("pac"));
   occamx::bind_ring(m.def_submodule("ring"));
+  occamx::bind_shift(m.def_submodule("shift"));
   occamx::bind_streams(m.def_submodule("streams"));
   occamx::bind_subsets(m.def_submodule("subsets"));
 }

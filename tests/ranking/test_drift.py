@@ -1,16 +1,24 @@
 """Forward splits, shift detection and ranking under importance weights."""
 
+import datetime
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import stats
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse, stats
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 
 import occamx as ox
-from tests.support import check_result, containers
+from occamx._native import core
+from occamx._runtime import workers
+from occamx.ranking.shift.weights import _logistic
+from tests.support import check_interruptible, check_result, containers
 
 MODELS = {"mean": DummyRegressor(), "line": LinearRegression()}
 DAYS = np.arange(64.0)
@@ -33,6 +41,31 @@ def test_forward_splits_match_scikit_learn_in_any_row_order():
     assert "2020-01-17  2020-01-28" in repr(ranking.timeline)
     check_result(ranking)
     check_result(ranking.timeline)
+
+
+MONTHS = pd.period_range("2001-01", periods=64, freq="M")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        MONTHS,
+        MONTHS.strftime("%Y-%m"),
+        [f"{month.year}/{month.month}/5 10:00" for month in MONTHS],
+        pd.period_range("2001", periods=64, freq="Q").astype(str),
+        np.arange(1950, 2014).astype(str),
+        pd.Categorical.from_codes(range(64), [f"week {i}" for i in range(64)], ordered=True),
+        pl.Series([datetime.time(*divmod(minute, 60)) for minute in range(64)]),
+        np.arange(64).astype("timedelta64[M]"),
+    ],
+    ids=["periods", "months", "slashes", "quarters", "years", "ordered", "clock", "durations"],
+)
+def test_times_in_any_form(times):
+    X, y = normal(0, 64, 2), normal(1, 64)
+    expected = ox.rank(MODELS, X, y, time=DAYS, cv=3).timeline.scores
+    timeline = ox.rank(MODELS, X[::-1], y[::-1], time=times[::-1], cv=3).timeline
+    assert timeline.scores == pytest.approx(expected)
+    assert len(timeline.to_polars()) == 3
 
 
 def test_a_timestamp_is_never_divided():
@@ -72,6 +105,7 @@ def test_winners_and_decay():
     ("options", "message"),
     [
         ({"time": np.where(DAYS == 9, np.nan, DAYS)}, "time has a missing .* row 9"),
+        ({"time": ["01/02/2020"] * 64}, "'01/02/2020', which is not a date"),
         ({"time": DAYS[:5]}, "time has 5 values"),
         ({"time": DAYS > 9}, "distinct times"),
         ({"time": DAYS, "cv": KFold()}, "number of periods"),
@@ -82,6 +116,74 @@ def test_winners_and_decay():
 def test_bad_times_and_deployments(options, message):
     with pytest.raises(ValueError, match=message):
         ox.rank(MODELS, DAYS[:, None], DAYS, **options)
+
+
+def features_of(old, new):
+    return core.shift.Features(old, new, np.ones(old.shape[1], dtype=bool), workers(None))
+
+
+CLOSE = st.sampled_from([0.0, -0.0, 1.0, 1 + 1e-12, 1 + 2e-12, np.inf, -np.inf])
+VALUES = st.lists(CLOSE | st.floats(allow_nan=False), min_size=2, max_size=40)
+
+
+@given(VALUES, VALUES)
+def test_features_are_orthonormal_functions_of_the_ranks(old, new):
+    features, pooled = features_of(np.c_[old], np.c_[new]), np.r_[old, new]
+    gaps = [np.mean(np.less_equal(old, x)) - np.mean(np.less_equal(new, x)) for x in pooled]
+    assert features.distances[0] == pytest.approx(np.abs(gaps).max())
+    values = features.values(0, features.widths[0], np.arange(len(pooled)))
+    assert values @ values.T / len(pooled) == pytest.approx(np.eye(len(values)), abs=1e-6)
+    if len(values):
+        scores = stats.norm.ppf((stats.rankdata(pooled) - 0.5) / len(pooled))
+        assert values[0] == pytest.approx(stats.zscore(scores), abs=0.01)
+
+
+def test_p_values_agree_with_every_division_of_a_small_table():
+    old, new = normal(3, 7, 2), normal(4, 5, 2) + np.array([1.5, 0])
+    old[:, 1], new[:, 1] = old[:, 1] > 0.5, new[:, 1] > -0.5
+    features, rows = features_of(old, new), np.arange(12)
+    blocks = [features.values(j, width, rows) for j, width in enumerate(features.widths)]
+    blocks.append(stats.zscore(blocks[0][:1] * blocks[1][:1], axis=1))
+    divisions = np.array([*combinations(rows, 5)])  # the last is the real one
+    squares = [
+        (block[:, divisions].sum(axis=2) ** 2).sum(axis=0) / (5 * 7 / 12) for block in blocks
+    ]
+    tails = stats.chi2.sf(squares, [[len(block)] for block in blocks])
+    order = tails[:, -1].argsort()
+    steps = [
+        np.mean(tails[order[i:]].min(axis=0) <= tails[j, -1] * 1.001) for i, j in enumerate(order)
+    ]
+    expected = np.maximum.accumulate(steps)[order.argsort()]
+    found = ox.detect_shift(old, new, resamples=100_000, alpha=1e-4)
+    assert found.p_values == pytest.approx(expected[:2], abs=0.006)
+    assert found.p_value == pytest.approx(expected.min(), abs=0.003)
+
+
+@pytest.mark.parametrize("move", [0.5, 30])
+def test_the_odds_are_those_of_scikit_learns_logistic_regression(move):
+    is_new = np.arange(900) >= 600
+    X = normal(0, 900, 3) + move * is_new[:, None]
+    peer = LogisticRegression(C=10, tol=1e-10, max_iter=1000).fit(X, is_new)
+    coefficients, _ = _logistic([np.c_[np.ones(900), X].T], is_new)
+    ours = 1 / (1 + np.exp(-coefficients[0] - X @ coefficients[1:]))
+    assert ours == pytest.approx(peer.predict_proba(X)[:, 1], abs=1e-3)
+
+
+def test_threads_change_no_bit():
+    old, new = normal(0, 2, 3000, 12)
+    one, three = (ox.detect_shift(old, new + 0.07, n_jobs=n_jobs) for n_jobs in (1, 3))
+    assert (one.p_values == three.p_values).all()
+    assert (one.weights == three.weights).all()
+
+
+def test_ctrl_c():
+    check_interruptible(lambda: ox.detect_shift(*normal(0, 2, 499, 500), resamples=10**6))
+
+
+@pytest.mark.parametrize("shape", [(10, 100_001), (1_000_000, 1001)])
+def test_huge_tables_are_refused_before_they_are_made_dense(shape):
+    with pytest.raises(ValueError, match="X and X_new can have 100,000 columns"):
+        ox.detect_shift(sparse.coo_array(shape), sparse.coo_array(shape))
 
 
 def test_names_each_kind_of_shift_and_no_other_column():
@@ -158,6 +260,8 @@ def test_any_container_or_unit_gives_the_same_answer():
 def test_dates_written_as_text_are_times_and_other_text_is_not():
     days = np.datetime64("2020-01-01") + np.arange(300)
     assert ox.detect_shift(days[:200].astype(str), days[50:250]).columns == ("x0",)
+    months = [*MONTHS.strftime("%Y-%m"), None]
+    assert ox.detect_shift(months[:48] * 4, months[16:] * 4).columns == ("x0",)
     assert not ox.detect_shift(
         ["1999", "2000", None] * 9, ["1999", "2000", None] * 8 + ["x"]
     ).shifted

@@ -13,10 +13,11 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
 
 import occamx as ox
+from tests.ranking.frames import FRAMES
 from tests.support import check_result
 
 RNG = np.random.default_rng(0)
@@ -76,7 +77,7 @@ def test_classifiers_bend_on_their_log_odds():
     assert ox.require.correlation(1, tolerance=0.2)(logistic, X, labels)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", FRAMES)
 def test_columns_go_by_name_beside_text(frame):
     table = frame({"kind": ["a", "b"] * 60, "dose": (10 * X[:, 1]).astype(int)})
     encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
@@ -87,6 +88,37 @@ def test_columns_go_by_name_beside_text(frame):
         ox.require.monotone("age")(model, table, Y)
     with pytest.raises(ValueError, match="'kind' of X must hold numbers"):
         ox.require.monotone("kind")(model, table, Y)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_dates_are_probed_as_dates(frame):
+    days = np.arange(120) ** 2 // 50
+    table = frame({"day": np.datetime64("2020-01-01", "ms") + days * 86_400_000})
+
+    def elapsed(rows):
+        return (rows["day"].to_numpy() - np.datetime64("2020"))[:, None] / np.timedelta64(1, "D")
+
+    line = make_pipeline(FunctionTransformer(elapsed), LinearRegression()).fit(table, days)
+    tree = make_pipeline(FunctionTransformer(elapsed), DecisionTreeRegressor()).fit(
+        table, -(days**2)
+    )
+    assert ox.require.monotone("day")(line, table, days)
+    assert not ox.require.curvature()(line, table, days)
+    assert not ox.require.monotone("day")(tree, table, days)
+    assert ox.require.curvature(shape="concave")(tree, table, days)
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, pd.DataFrame, lambda a: pd.DataFrame(a).astype("category")]
+)
+def test_nothing_is_probed_between_a_few_whole_numbers(form):
+    codes = np.arange(30)[:, None] % 3
+    y, table = codes[:, 0] ** 2, form(codes)
+    model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(table, y)
+    assert ox.require.monotone(0)(model, table, y)
+    assert ox.require.curvature(shape="convex")(model, table, y)
+    switch = form(codes % 2)
+    assert not ox.require.curvature()(DecisionTreeRegressor().fit(switch, y), switch, y)
 
 
 def test_the_ranking_says_which_requirement_removed_which_model():

@@ -5,9 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occamx._convert import as_frame, as_numbers, as_times
+from occamx._convert import as_frame, as_numbers
 from occamx._convert.arrays import is_missing_object
+from occamx._convert.tables import as_cells
 from occamx._types import Data, FloatArray
+from occamx.ranking.rows import take_rows
+from occamx.ranking.times import read_seconds
+
+
+def read_numbers(data: Data, name: str) -> FloatArray | None:
+    """One float64 matrix, if the table holds nothing but numbers."""
+    try:
+        cells = as_cells(data if hasattr(type(data), "columns") else _dense(data, name), name)
+    except TypeError:
+        return None
+    return cells.astype(np.float64, copy=False)
 
 
 def read_columns(data: Data, name: str) -> dict[str, NDArray[Any]]:
@@ -15,37 +27,55 @@ def read_columns(data: Data, name: str) -> dict[str, NDArray[Any]]:
     if (frame := as_frame(data)) is not None:
         raw = {str(column.name): column.to_native() for column in frame.iter_columns()}
     else:
-        array = np.asanyarray(data.toarray() if hasattr(data, "toarray") else data)
-        if array.ndim not in (1, 2):
-            raise ValueError(f"{name} must be rows by columns, but has shape {array.shape}")
-        raw = {f"x{index}": column for index, column in enumerate(np.atleast_2d(array.T))}
+        raw = {f"x{index}": column for index, column in enumerate(_dense(data, name).T)}
     return {label: _read(column, f"column {label!r} of {name}") for label, column in raw.items()}
 
 
 def with_column(data: Data, index: int, values: FloatArray) -> Data:
     """A copy of the table with other values in one column."""
     if (frame := as_frame(data)) is None:
-        array = np.array(data.toarray() if hasattr(data, "toarray") else data)
-        array = array.astype(np.float64) if array.dtype.kind in "biu" else array
-        np.atleast_2d(array.T)[index] = values
-        return array
+        array = _dense(data, "X")
+        array = array.astype(np.float64 if array.dtype.kind in "biu" else array.dtype)
+        array[:, index] = values
+        return array.reshape(np.shape(data))
     import narwhals.stable.v2 as nw
 
     column = nw.new_series(frame.columns[index], values, backend=frame.implementation)
     return frame.with_columns(column).to_native()
 
 
+def with_column_from(data: Data, index: int, source: Data) -> Data:
+    """A copy of the table with one column from another like it, which keeps that column's type."""
+    if (frame := as_frame(data)) is None:
+        array = _dense(data, "X").copy()
+        array[:, index] = _dense(source, "X")[:, index]
+        return array.reshape(np.shape(data))
+    import narwhals.stable.v2 as nw
+
+    column = nw.maybe_reset_index(nw.from_native(source, eager_only=True))[:, index]
+    return nw.maybe_reset_index(frame).with_columns(column).to_native()
+
+
+def holds_numbers(data: Data, index: int) -> bool:
+    """Whether a column's type takes any number, unlike that of dates or of categories."""
+    if (frame := as_frame(data)) is not None:
+        return frame[:, index].dtype.is_numeric()
+    return read_numbers(_dense(take_rows(data, np.arange(1)), "X")[:, index], "X") is not None
+
+
+def _dense(data: Data, name: str) -> NDArray[Any]:
+    array: NDArray[Any] = np.asanyarray(data.toarray() if hasattr(data, "toarray") else data)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must be rows by columns, but has shape {array.shape}")
+    return array if array.ndim == 2 else array[:, np.newaxis]
+
+
 def _read(column: Data, name: str) -> NDArray[Any]:
     try:
         return as_numbers(column, name).astype(np.float64)
     except TypeError:
-        values = np.asarray(column)
-    present = ~np.frompyfunc(is_missing_object, 1, 1)(values).astype(bool)
-    try:
-        times = as_times(values[present], name)
-    except (TypeError, ValueError):
-        return np.where(present, values, "").astype(str)
-    origin = np.datetime64(0, "s") if times.dtype.kind == "M" else np.timedelta64(0, "s")
-    seconds = np.full(len(values), np.nan)
-    seconds[present] = (times - origin) / np.timedelta64(1, "s")
-    return seconds
+        if (seconds := read_seconds(column, name)) is not None:
+            return seconds
+    values = np.asarray(column)
+    missing = np.frompyfunc(is_missing_object, 1, 1)(values).astype(bool)
+    return np.where(missing, "", values).astype(str)

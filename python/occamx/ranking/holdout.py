@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from occamx._convert import as_times, as_weights
+from occamx._convert import as_weights
 from occamx._runtime import kernel_seed
 from occamx._types import Data, RandomState
 from occamx._warnings import warn
@@ -24,6 +24,7 @@ from occamx.ranking.scores import check_margin
 from occamx.ranking.scoring import choose_scoring, resolution
 from occamx.ranking.shift import measure_shift
 from occamx.ranking.timeline import Timeline
+from occamx.ranking.times import read_order
 from occamx.ranking.weighting import scorer_takes_weights, weight_params
 
 
@@ -90,11 +91,15 @@ def rank(
     groups = None if groups is None else as_labels(groups, "groups", rows)
     if np.ndim(groups) > 1:
         raise ValueError(f"groups must hold one label a row, but has shape {np.shape(groups)}")
-    times = None if time is None else as_times(time, "time", length=rows)
+    times = None if time is None else read_order(time, "time", rows)
     classes = y if np.ndim(y) == 1 and all(map(is_classifier, estimators.values())) else None
 
     fit_weights = weights = as_weights(sample_weight, rows)
-    shift = None if deploy_on is None else measure_shift(X, deploy_on, "deploy_on", seed=seed)
+    shift = (
+        None
+        if deploy_on is None
+        else measure_shift(X, deploy_on, "deploy_on", seed, n_jobs, progress)
+    )
     if shift is not None:
         weights = shift.weights if weights is None else weights * shift.weights
     folds = _make_folds(cv, X, y, groups, times, weights, stratify=classes is not None, seed=seed)

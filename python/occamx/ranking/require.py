@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_score
 
 from occamx._convert import check_choice, check_int, check_number, check_probability
 from occamx._types import Data, FloatArray
-from occamx.ranking.columns import read_columns, with_column
+from occamx.ranking.columns import holds_numbers, read_columns, with_column, with_column_from
 from occamx.ranking.folds import draw_splits
 from occamx.ranking.rows import as_labels, as_rows, count_rows, is_ordered, take_rows
 from occamx.ranking.scoring import choose_scoring
@@ -114,13 +114,15 @@ def _bends(
     X = as_rows(X, "X")
     for index, x in _numeric_columns(X, column).items():
         grid = np.linspace(np.nanmin(x), np.nanmax(x), _GRID_POINTS)
-        curves = _curves(fitted, X, index, grid, log_odds=True)
+        grid, curves = _curves(fitted, X, index, x, grid, log_odds=True)
+        if len(grid) < 3:
+            continue
         curve = curves.mean(axis=0, dtype=np.float64)
-        position = np.linspace(-1, 1, len(grid))
+        position = (grid - grid.mean()) / np.ptp(grid)
         curve -= curve.mean()
-        bend = curve - position * (position @ curve) / (position @ position)
+        bend = _beyond_a_line(curve, position)
         if shape is not None:
-            parabola = position**2 - np.mean(position**2)
+            parabola = _beyond_a_line(position**2, position)
             upward = np.mean(bend * parabola) / parabola.std()
             size = upward if shape == "convex" else -upward
         else:
@@ -130,6 +132,10 @@ def _bends(
     return False
 
 
+def _beyond_a_line(curve: FloatArray, centred: FloatArray) -> FloatArray:
+    return np.asarray(curve - curve.mean() - centred * (centred @ curve) / (centred @ centred))
+
+
 def _is_monotone(
     column: _Column, direction: int, tolerance: float, fitted: Any, X: Data, y: Data
 ) -> bool:
@@ -137,7 +143,8 @@ def _is_monotone(
     for index, x in _numeric_columns(X, column).items():
         shares = np.linspace(0, 1, _GRID_POINTS)
         even = np.nanmin(x) + shares * (np.nanmax(x) - np.nanmin(x))
-        curves = direction * _curves(fitted, X, index, np.union1d(even, np.nanquantile(x, shares)))
+        grid = np.union1d(even, np.nanquantile(x, shares))
+        curves = direction * _curves(fitted, X, index, x, grid)[1]
         reversal = np.max(np.maximum.accumulate(curves, axis=1) - curves)
         if not reversal <= tolerance + _rounding(curves):
             return False
@@ -178,13 +185,25 @@ def _numeric_columns(X: Data, column: _Column) -> dict[int, FloatArray]:
 
 
 def _curves(
-    fitted: Any, X: Data, index: int, grid: FloatArray, *, log_odds: bool = False
-) -> FloatArray:
-    """Rows by grid points: the response of some rows as one column runs along the grid."""
+    fitted: Any, X: Data, index: int, x: FloatArray, grid: FloatArray, *, log_odds: bool = False
+) -> tuple[FloatArray, FloatArray]:
+    """The grid as probed, and rows by its points: their response as column `x` runs along it.
+
+    Dates, categories and a few whole numbers have nothing in between, and keep to values seen.
+    """
     count = count_rows(X)
     rows = np.random.default_rng(0).choice(count, min(count, _PROBED_ROWS), replace=False)
-    probes = with_column(take_rows(X, np.repeat(rows, len(grid))), index, np.tile(grid, len(rows)))
-    return _response(fitted, probes, log_odds=log_odds).reshape(len(rows), len(grid))
+    seen, first_rows = np.unique(x, return_index=True)
+    seen = seen[~np.isnan(seen)]
+    if (len(seen) <= _GRID_POINTS and (seen == seen.round()).all()) or not holds_numbers(X, index):
+        nearest = np.unique(np.interp(grid, seen, np.arange(len(seen))).round().astype(np.int64))
+        grid, source = seen[nearest], take_rows(X, np.tile(first_rows[nearest], len(rows)))
+        probes = with_column_from(take_rows(X, np.repeat(rows, len(grid))), index, source)
+    else:
+        probes = with_column(
+            take_rows(X, np.repeat(rows, len(grid))), index, np.tile(grid, len(rows))
+        )
+    return grid, _response(fitted, probes, log_odds=log_odds).reshape(len(rows), len(grid))
 
 
 def _response(fitted: Any, X: Data, *, log_odds: bool = False) -> FloatArray:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from occamx._report import Column, Report, Result
 from occamx._types import FloatArray
+from occamx.ranking.times import in_fixed_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,6 +90,4 @@ def _readable(times: NDArray[Any]) -> NDArray[Any]:
     """In units that every dataframe takes; dates lose a time of day that is always midnight."""
     if times.dtype.kind == "M" and (times == (days := times.astype("datetime64[D]"))).all():
         return days
-    if times.dtype.kind in "Mm":
-        return times.astype(np.promote_types(times.dtype, f"{times.dtype.kind}8[ms]"))
-    return times
+    return in_fixed_units(times) if times.dtype.kind in "Mm" else times

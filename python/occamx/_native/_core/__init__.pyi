@@ -12,6 +12,7 @@ from . import lists as lists
 from . import mixture as mixture
 from . import pac as pac
 from . import ring as ring
+from . import shift as shift
 from . import streams as streams
 from . import subsets as subsets
 
