@@ -12,7 +12,12 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import AdaBoostRegressor, GradientBoostingRegressor, VotingRegressor
+from sklearn.ensemble import (
+    AdaBoostRegressor,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    VotingRegressor,
+)
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, RidgeClassifier
@@ -26,6 +31,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 import occamx as ox
+from tests.ranking.frames import FRAMES
 from tests.support import check_interruptible, check_result, containers
 
 RNG = np.random.default_rng(0)
@@ -293,7 +299,7 @@ def test_any_container_gives_the_same_ranking():
     assert ox.rank(MODELS, sparse.coo_array(X), Y, cv=2).best == "line"
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", FRAMES)
 def test_dataframes_reach_pipelines_and_are_matched_by_name(frame):
     table = frame({"kind": np.where(Y > 0, "up", "down"), "x": X[:, 2]})
     encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
@@ -302,6 +308,30 @@ def test_dataframes_reach_pipelines_and_are_matched_by_name(frame):
     assert ranking.predict(table[["x", "kind"]]) == pytest.approx(ranking.predict(table))
     with pytest.raises(ValueError, match=r"missing \['kind'\]"):
         ranking.predict(table[["x"]])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_whatever_could_read_a_dataframe_gets_it(frame):
+    table = frame({"a": X[:, 0], "b": X[:, 1]})
+
+    class Own(LinearRegression):
+        def fit(self, X, y):
+            assert isinstance(X, frame)
+            return super().fit(X, y)
+
+    def named(fitted, X=table, y=None):
+        return len(X["a"]) * len(fitted.feature_names_in_)
+
+    booster = HistGradientBoostingRegressor(max_iter=2, monotonic_cst={"a": 1})
+    assert not ox.rank([Own(), booster, Ridge()], table, Y, cv=2).flags
+    plain = [LinearRegression(), Ridge()]
+    for options in ({}, {"scoring": named}, {"complexity": named}, {"require": {"": named}}):
+        ranking = ox.rank(plain, table, Y, cv=2, **options)
+        assert list(ranking.model.feature_names_in_) == ["a", "b"]
+    ridge = Ridge().fit(table, Y)
+    expected = ox.complexity(Ridge().fit(X[:, :2], Y), X[:, :2], Y, measure="dof")
+    assert ox.complexity(ridge, table[["b", "a"]], Y, measure="dof") == pytest.approx(expected)
+    assert list(ridge.feature_names_in_) == ["a", "b"]
 
 
 def test_text_kernels_several_targets_and_no_target():

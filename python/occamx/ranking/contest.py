@@ -23,6 +23,7 @@ from occamx.ranking.folds import Fold
 from occamx.ranking.measures import MEASURES
 from occamx.ranking.measures.counts import size_of
 from occamx.ranking.measures.dof import dof_draws, uses_targets
+from occamx.ranking.plain import frame_cells, sees_only_numbers
 from occamx.ranking.prefixes import Entry, group_by_prefix
 from occamx.ranking.result import Candidate, Ranking
 from occamx.ranking.rows import as_labels, count_rows
@@ -64,11 +65,16 @@ class Contest:
         self.dropped[name] = Candidate(name, "failed", reason=reason)
 
     def inspect(
-        self, names: Sequence[Hashable], inspect: Callable[[Fit], Any], label: str
+        self,
+        names: Sequence[Hashable],
+        inspect: Callable[[Fit], Any],
+        label: str,
+        *,
+        ours: bool = False,
     ) -> dict[Hashable, Outcome]:
-        """Fit on all rows, and look at each fit."""
+        """Fit on all rows, and look at each fit. An `inspect` that is `ours` needs no dataframe."""
         everything = Fold(np.arange(count_rows(self.data.X)))
-        outcomes = self._run(names, [everything], Job(inspect=inspect), label)
+        outcomes = self._run(names, [everything], Job(inspect=inspect), label, ours)
         return {name: outcome for name, (outcome,) in outcomes.items()}
 
     def cross_validate(
@@ -78,7 +84,8 @@ class Contest:
         given = isinstance(self.complexity, dict)
         measure = None if given else partial(_measure, self.complexity, self.seed)
         job = Job(scoring, measure, keeps_rows=self.complexity == "dof", raise_errors=raise_errors)
-        outcomes = self._run(self.remaining, folds, job, "scoring")
+        ours = scoring.only_predicts and not callable(self.complexity)
+        outcomes = self._run(self.remaining, folds, job, "scoring", ours)
         for name, by_fold in outcomes.items():
             if errors := [outcome.error for outcome in by_fold if outcome.error]:
                 self.fail(name, errors[0])
@@ -139,13 +146,17 @@ class Contest:
             return {}
         # Leading steps that all of them share cannot set them apart, and are not refitted.
         same_head = len({entry.prefix for group in self._groups(tied) for entry in group}) == 1
-        outcomes = self.inspect(tied, partial(_dof_if_defined, self.seed, same_head), "ties")
+        outcomes = self.inspect(
+            tied, partial(_dof_if_defined, self.seed, same_head), "ties", ours=True
+        )
         found = {name: outcome.finding for name, outcome in outcomes.items()}
         return {name: draws for name, draws in found.items() if draws is not None}
 
     def _run(
-        self, names: Sequence[Hashable], folds: Sequence[Fold], job: Job, label: str
+        self, names: Sequence[Hashable], folds: Sequence[Fold], job: Job, label: str, ours: bool
     ) -> Outcomes:
+        """`ours` says that no function of the user's sees the fits or their data."""
+        plain = {name for name in names if ours and sees_only_numbers(self.estimators[name])}
         groups = self._groups(names)
         tasks = [(fold, group) for fold in folds for group in groups]
         tasks = _fill_idle_workers(tasks, effective_n_jobs(self.n_jobs))
@@ -155,8 +166,12 @@ class Contest:
         )
         outcomes: Outcomes = defaultdict(list)
         with ProgressBar(label, self.progress) as bar:
-            data = self._shared_data
-            results = parallel(delayed(run_task)(data, job, *task) for task in tasks)
+            data = {
+                name: self._shared_cells if name in plain else self._shared_data for name in names
+            }
+            results = parallel(
+                delayed(run_task)(data[group[0].name], job, fold, group) for fold, group in tasks
+            )
             for done, (result, (_, group)) in enumerate(zip(results, tasks, strict=True), 1):
                 for entry, outcome in zip(group, result, strict=True):
                     outcomes[entry.name].append(outcome)
@@ -170,6 +185,12 @@ class Contest:
     @cached_property
     def _shared_data(self) -> Any:
         return share(self.data)
+
+    @cached_property
+    def _shared_cells(self) -> Any:
+        if (cells := frame_cells(self.data.X)) is None:
+            return self._shared_data
+        return share(replace(self.data, X=cells))
 
 
 def named_score(ranking: Ranking, scoring: str, folds: str) -> Ranking:

@@ -1,6 +1,8 @@
 """What ranking needs to know about users' estimators."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any
 from zlib import crc32
 
@@ -10,7 +12,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from occamx._types import Data, FloatArray
-from occamx.ranking.scores import check_names
+from occamx.ranking.scores import check_count, check_names
 
 
 def name_models(models: Mapping[Any, Any] | Iterable[Any]) -> dict[Hashable, Any]:
@@ -18,6 +20,7 @@ def name_models(models: Mapping[Any, Any] | Iterable[Any]) -> dict[Hashable, Any
     if isinstance(models, str) or hasattr(models, "fit") or not isinstance(models, Iterable):
         raise TypeError(f"models must be a dict or a list of estimators, got {models!r}")
     pairs = list(models.items() if isinstance(models, Mapping) else models)
+    check_count(len(pairs), "models")
     if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
         pairs = list(zip(_default_names(pairs), pairs, strict=True))
     check_names((name for name, _ in pairs), "models")
@@ -70,11 +73,10 @@ def _default_names(models: Sequence[Any]) -> list[str]:
         return " ".join(repr(model).split()) if in_full else type(model).__name__
 
     short = [describe(model, False) for model in models]
+    uses = Counter(short)
     names = [
-        name if short.count(name) == 1 else describe(model, True)
+        name if uses[name] == 1 else describe(model, True)
         for name, model in zip(short, models, strict=True)
     ]
-    return [
-        name if names.count(name) == 1 else f"{name} #{names[: index + 1].count(name)}"
-        for index, name in enumerate(names)
-    ]
+    uses, numbers = Counter(names), defaultdict[str, Iterator[int]](lambda: count(1))
+    return [name if uses[name] == 1 else f"{name} #{next(numbers[name])}" for name in names]

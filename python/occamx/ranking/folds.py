@@ -23,6 +23,8 @@ from occamx.ranking.estimators import is_unseeded_splitter
 
 _DEFAULT_FOLDS = 10
 _JACKKNIFE_BLOCKS = 10
+_MAX_FOLDS, _MAX_FOLD_ROWS, _FOLDS_AT_ANY_SIZE = 100_000, 400_000_000, 100
+_MAX_PERIODS = 1000  # each fit is scored on every later one
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,12 @@ def draw_splits(
     elif is_unseeded_splitter(cv):
         cv = copy(cv)
         cv.random_state = seed
-    return list(check_cv(cv).split(X, y, groups))
+    if not hasattr(cv, "split") and isinstance(cv, Iterable) and not isinstance(cv, str):
+        return _within_limit(cv, rows)
+    splitter = check_cv(cv)
+    if hasattr(splitter, "get_n_splits"):
+        _check_fold_count(splitter.get_n_splits(X, y, groups), rows)
+    return _within_limit(splitter.split(X, y, groups), rows)
 
 
 def forward_splits(cv: Any, times: NDArray[Any]) -> list[tuple[IntArray, IntArray]]:
@@ -132,6 +139,9 @@ def forward_splits(cv: Any, times: NDArray[Any]) -> list[tuple[IntArray, IntArra
         raise ValueError(
             f"with time=, cv must be a number of periods or a TimeSeriesSplit, got {cv!r}"
         )
+
+    check_int(cv.n_splits, "with time=, the periods of cv", maximum=_MAX_PERIODS)
+    _check_fold_count(cv.n_splits, len(times))
 
     def rows(stamps: IntArray) -> IntArray:
         return order[starts[stamps[0]] : starts[stamps[-1] + 1]]
@@ -149,6 +159,21 @@ def _absent_classes(labels: Any, subsets: Sequence[IntArray]) -> list[Any]:
     classes, codes = np.unique(labels, return_inverse=True)
     fewest = np.min([np.bincount(codes[rows], minlength=len(classes)) for rows in subsets], axis=0)
     return list(classes[fewest == 0].tolist())
+
+
+def _within_limit(splits: Iterable[tuple[Any, Any]], rows: int) -> list[tuple[Any, Any]]:
+    kept = []
+    for split in splits:
+        kept.append(split)
+        _check_fold_count(len(kept), rows)
+    return kept
+
+
+def _check_fold_count(count: int, rows: int) -> None:
+    """Every fold keeps the numbers of its rows, so leave-one-out is quadratic in them."""
+    most = min(_MAX_FOLDS, max(_FOLDS_AT_ANY_SIZE, _MAX_FOLD_ROWS // max(rows, 1)))
+    if count > most:
+        raise ValueError(f"cv can have at most {most:,} folds of {rows:,} rows, but has {count:,}")
 
 
 def _fold_count(cv: Any, most: int, units: str) -> int:

@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from occamx._convert import as_frame, as_numbers, check_number
+from occamx._convert import as_numbers, check_number
+from occamx._convert.tables import as_cells
 from occamx._runtime import kernel_seed
 from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.ranking.result import Candidate, Ranking, Verdict
+from occamx.ranking.rows import column_labels
 from occamx.ranking.rule import Rule
 
 _NAMED_FAILURES = 3
+_MAX_CANDIDATES = 100_000
 
 
 def rank_scores(
@@ -123,9 +126,17 @@ def check_names(names: Iterable[Hashable], argument: str) -> None:
         raise ValueError(f"{argument} has more than one candidate named {repeated[0]!r}")
     if None in counts:
         raise ValueError(f"no candidate in {argument} can be named None, which stands for no pick")
+    check_count(len(counts), argument)
     if len(counts) < 2:
         raise ValueError(
             f"ranking is a comparison: {argument} needs at least 2 candidates, got {len(counts)}"
+        )
+
+
+def check_count(candidates: int, argument: str) -> None:
+    if candidates > _MAX_CANDIDATES:
+        raise ValueError(
+            f"{argument} can have at most {_MAX_CANDIDATES:,} candidates, but has {candidates:,}"
         )
 
 
@@ -145,9 +156,9 @@ def describe_bad_score(scores: FloatArray) -> str:
 
 def _score_table(scores: Mapping[Any, Data]) -> dict[Hashable, FloatArray]:
     if not isinstance(scores, Mapping):
-        if (frame := as_frame(scores)) is None:
+        if not (labels := column_labels(scores)):
             raise TypeError(f"scores must map names to scores, got a {type(scores).__name__}")
-        scores = {column.name: column.to_native() for column in frame.iter_columns()}
+        scores = dict(zip(labels, as_cells(scores, "scores").T, strict=True))
     check_names(scores, "scores")
     table: dict[Hashable, FloatArray] = {}
     for name, values in scores.items():

@@ -25,7 +25,7 @@ from occamx.ranking.fitting import Dataset, Outcome
 from occamx.ranking.folds import Fold, Folds, draw_splits
 from occamx.ranking.rows import as_rows, column_names, count_rows
 from occamx.ranking.rule import Rule
-from occamx.ranking.scores import check_margin
+from occamx.ranking.scores import check_count, check_margin
 from occamx.ranking.scoring import Scoring, only_predicts, own_score, resolution, scoring_name
 from occamx.ranking.weighting import scorer_takes_weights
 
@@ -94,7 +94,9 @@ class OccamSearchCV(GridSearchCV):
         margin = check_margin(self.margin)
         if not (self.error_score == "raise" or isinstance(self.error_score, Real)):
             raise ValueError(f"error_score must be 'raise' or a number, got {self.error_score!r}")
-        grid = list(ParameterGrid(self.param_grid))
+        settings = ParameterGrid(self.param_grid)
+        check_count(settings.__len__(), "param_grid")  # `len` overflows beyond 2^63
+        grid = list(settings)
         scorer = check_scoring(self.estimator, self.scoring)
         contest, folds = self._prepare(grid, scorer, X, y, params)
         scoring = Scoring(

@@ -1,5 +1,6 @@
 """Three measures of how complex a fitted model is."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from occamx._runtime import kernel_seed
 from occamx._types import Data, RandomState
 from occamx.ranking.measures.counts import size_of
 from occamx.ranking.measures.dof import dof_draws
+from occamx.ranking.plain import frame_cells, sees_only_numbers
 from occamx.ranking.rows import as_labels, as_rows, column_names, count_rows
 
 MEASURES = ("parameters", "dof", "bits")
+_MAX_REFITS = 10_000
 
 
 class Estimate(float):
@@ -44,7 +47,8 @@ def complexity(
         measure: "parameters" counts the learned numbers needed to predict. "bits" is the length
             of a code for them, as `ox.pac` takes it. "dof" gives the effective degrees of freedom
             of any regressor or classifier, as a float with a standard `.error`.
-        refits: where "dof" has no closed form, how often to refit on perturbed targets.
+        refits: where "dof" has no closed form, how often to refit on perturbed targets; up to
+            10,000.
         random_state: seeds those perturbations.
 
     >>> from sklearn.linear_model import Ridge
@@ -62,17 +66,28 @@ def complexity(
     if X is None or y is None:
         raise ValueError('measure="dof" needs the X and y that the model was fitted on')
     X = _as_fitted_on(fitted, X)
+    if (
+        sees_only_numbers(fitted)
+        and column_names(X) == _names(fitted)
+        and (cells := frame_cells(X)) is not None
+    ):
+        fitted, X = copy(fitted), cells
+        del fitted.feature_names_in_
     y = as_labels(y, "y", count_rows(X))
-    refits = check_int(refits, "refits", minimum=3)
+    refits = check_int(refits, "refits", minimum=3, maximum=_MAX_REFITS)
     draws = dof_draws(fitted, X, y, refits, kernel_seed(random_state))
     if len(draws) == 1:
         return Estimate(draws[0])
     return Estimate(draws.mean(), float(draws.std(ddof=1) / np.sqrt(refits)))
 
 
+def _names(fitted: Any) -> tuple[str, ...]:
+    return tuple(getattr(fitted, "feature_names_in_", ()))
+
+
 def _as_fitted_on(fitted: Any, X: Data) -> Data:
     """The closed forms read X beside the coefficients, where no estimator checks its columns."""
-    names = tuple(getattr(fitted, "feature_names_in_", ()))
+    names = _names(fitted)
     # LightGBM renames columns, so other names are left to the estimator.
     same_names = bool(names) and set(names) == set(column_names(X) or ())
     X = as_rows(X, "X", columns=names if same_names else None)

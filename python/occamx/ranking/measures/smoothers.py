@@ -141,7 +141,10 @@ def _neighbours(model: Any, X: Data) -> float | None:
     if model.weights == "uniform":
         return float(model.n_samples_fit_ / model.n_neighbors * outputs)
     # Under distance weights a row is predicted by its own copies alone.
-    return float(len(np.unique(_matrix(X), axis=0)) * outputs)
+    matrix = _matrix(X)
+    if len(np.unique(matrix[:, 0])) < len(matrix):  # comparing whole rows is slow
+        matrix = np.unique(matrix, axis=0)
+    return float(len(matrix) * outputs)
 
 
 _RULES: dict[str, Callable[[Any, Data], float | None]] = {
