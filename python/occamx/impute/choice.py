@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cached_property
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,16 @@ from occamx._runtime import ProgressBar, kernel_seed, workers
 from occamx._types import BoolArray, Data, FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.impute.columnwise import MeanImputer, RingImputer
-from occamx.impute.donors import Donors, column_spreads, weighted_mean
+from occamx.impute.donors import Donors, column_spreads
+from occamx.impute.filler import Filler
 from occamx.impute.hiding import Hider
 from occamx.impute.knn import KNNImputer
-from occamx.impute.positional import ring
 from occamx.ranking import Ranking, rank_scores
 from occamx.ranking.scores import check_margin
 
 _FOLDS = 10
+_MOST_KS = 100
+_LARGEST_K = 10_000
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,22 @@ class _Imputers:
             *(KNNImputer(k, scale=True, n_jobs=self.n_jobs) for k in self.row_ks),
         ]
 
-    def fills(self, shown: FloatArray, wanted: BoolArray) -> FloatArray:
-        """Candidates x wanted cells. One search serves the nearest rows at every k."""
-        cells = np.nonzero(wanted)
-        means = np.nanmean(shown, axis=0)[cells[1]]
-        fills = [means, *(ring(shown, k=k, n_jobs=self.n_jobs)[cells] for k in self.ring_ks)]
+    def fills(self, shown: FloatArray, wanted: BoolArray, means: FloatArray) -> FloatArray:
+        """Candidates x wanted cells, of a table in standard units. One search serves every k."""
+        cells = np.flatnonzero(wanted)
+        means = means[cells % len(means)]
+        fills = [means, *(ring.fill(shown, 0, "X").take(cells) for ring in self._rings)]
         if self.row_ks:
-            donors = Donors(shown, scale=True)
+            donors = Donors(shown, scale=False)
             values = donors.nearest(shown, wanted, max(self.row_ks), workers(self.n_jobs)).values
-            fills += [weighted_mean(values[:k], None) for k in self.row_ks]
-        return np.where(np.isnan(fills), means, fills)
+            found, last = values == values, [k - 1 for k in self.row_ks]
+            totals = np.where(found, values, 0).cumsum(axis=0)[last]
+            fills += list(np.where(found[0], totals / found.cumsum(axis=0)[last].clip(1), means))
+        return np.array(fills)
+
+    @cached_property
+    def _rings(self) -> list[Filler]:
+        return [Filler(k, None, self.n_jobs, ends_join=True) for k in self.ring_ks]
 
 
 def choose(
@@ -74,8 +83,9 @@ def choose(
 
     Args:
         X: Rows x columns, with or without gaps.
-        n_neighbors: The k to try for the nearest rows, which are found on scaled columns.
-        ring_k: The k to try for `ring`.
+        n_neighbors: The k to try for the nearest rows, which are found on scaled columns. Up to
+            100 values, none above 10,000.
+        ring_k: The k to try for `ring`, within the same limits.
         margin: The gap in score to accept, in place of the standard errors.
         random_state: Seeds the choice of cells to hide.
         n_jobs: Threads; every core by default. The result does not depend on it.
@@ -125,9 +135,11 @@ def choose(
 
 
 def _usable_ks(values: Iterable[int], name: str, rows: int) -> list[int]:
-    if not isinstance(values, Iterable):
-        values = [values]
-    return sorted(k for k in {check_int(value, name, minimum=1) for value in values} if k < rows)
+    listed = list(islice(values, _MOST_KS + 1)) if isinstance(values, Iterable) else [values]
+    if len(listed) > _MOST_KS:
+        raise ValueError(f"{name} may hold at most {_MOST_KS} values")
+    ks = sorted(k for k in {check_int(value, name, minimum=1) for value in listed} if k < rows)
+    return [check_int(k, name, maximum=_LARGEST_K) for k in ks]
 
 
 def _fold_scores(
@@ -136,13 +148,19 @@ def _fold_scores(
     """Each candidate's score, for each stretch of rows in which cells could be hidden."""
     # Standard units change no fill, and keep large offsets out of the errors.
     values = np.ascontiguousarray((values - np.fmin.reduce(values)) / column_spreads(values))
-    hider, scores = Hider(np.isnan(values), rng), []
+    missing = np.isnan(values)
+    hider, scores = Hider(missing, rng), []
+    totals, counts = np.nansum(values, axis=0), len(values) - np.count_nonzero(missing, axis=0)
     edges = np.unique(np.linspace(0, len(values), _FOLDS + 1).astype(int))
     for start, stop in pairwise(edges):
         bar(start / len(values))
         errors, weights = [], []
         for hidden, scored, weight in hider.trials(range(start, stop)):
-            errors.append(imputers.fills(np.where(hidden, np.nan, values), scored) - values[scored])
+            shown, own = values.copy(), hidden[start:stop]
+            shown[start:stop][own] = np.nan
+            gone = values[start:stop].sum(axis=0, where=own)
+            means = (totals - gone) / (counts - own.sum(axis=0))
+            errors.append(imputers.fills(shown, scored, means) - values[scored])
             weights.append(weight)
         if errors:
             scores.append(-np.average(np.hstack(errors) ** 2, axis=1, weights=np.hstack(weights)))

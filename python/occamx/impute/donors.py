@@ -23,7 +23,7 @@ class Neighbours(NamedTuple):
 
 
 class Donors:
-    """Takes over `rows`, a C-ordered matrix in which NaN is missing."""
+    """Holds `rows`, a C-ordered matrix in which NaN is missing, without a copy."""
 
     def __init__(self, rows: FloatArray, *, scale: bool) -> None:
         self.rows = rows

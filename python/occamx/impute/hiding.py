@@ -59,16 +59,17 @@ class Hider:
                 yield Trial(hidden, scored, weights[cells][kept] / chances[cells][kept])
 
     def _masks(self, fold: range) -> Iterator[BoolArray]:
-        count, margins = 0, ((fold.start, len(self._missing) - fold.stop), (0, 0))
+        count = 0
         for _ in range(_MAX_STRETCHES if len(self._gappy_rows) else 0):
             first = self._rng.choice(self._gappy_rows) - self._rng.integers(len(fold))
             moved = self._pattern.take(np.arange(first, first + len(fold)), axis=0, mode="wrap")
             moved &= ~self._missing[fold.start : fold.stop]
             moved &= np.count_nonzero(moved, axis=0) < self._observed  # every column keeps a value
-            yield np.pad(moved, margins)
             # Columns that are always missing together are always hidden together.
             sparse = self._rng.random(moved.shape)[:, self._twins] < _SPARSE_SHARE
-            yield np.pad(moved & sparse, margins)
+            masks = np.zeros((2, *self._missing.shape), dtype=bool)
+            masks[:, fold.start : fold.stop] = moved, moved & sparse
+            yield from masks
             count += int(np.count_nonzero(moved))
             if count >= _ENOUGH_CELLS:
                 return
@@ -80,7 +81,8 @@ class Hider:
         nearest = np.abs(self._real[:, np.newaxis] - kinds).argmin(axis=1)
         shares = np.bincount(nearest, self._real_counts, len(kinds)) / self._real_counts.sum()
         # A copied gap is the less likely to land on a value, the fewer its column has.
-        columns: IntArray = np.concatenate([np.nonzero(mask)[1] for mask in masks])
+        columns: IntArray = np.concatenate([np.flatnonzero(mask) for mask in masks])
+        columns %= len(self._observed)
         rarity = 1 / self._observed[columns]
         weights: FloatArray = rarity * (shares / np.bincount(kind, rarity))[kind]
         return weights
@@ -91,13 +93,15 @@ def _settings(gaps: BoolArray, cells: BoolArray) -> NDArray[np.complex128]:
 
     The two make a point in the complex plane, rounded on a log scale so that like cells coincide.
     """
-    rows, columns = np.nonzero(cells)
     height, width = gaps.shape
-    known = np.flatnonzero(~np.pad(gaps.T, ((0, 0), (1, 1))))  # with a stop at each column's ends
+    rows, columns = np.divmod(np.flatnonzero(cells), width)
+    stops = np.ones((width, height + 2), dtype=bool)  # a value, or either end of a column
+    np.logical_not(gaps.T, out=stops[:, 1:-1])
+    known = np.flatnonzero(stops)
     places = columns * (height + 2) + rows + 1
     after = np.searchsorted(known, places)
     depth = 1 / (1 / (places - known[after - 1]) + 1 / (known[after] - places))
-    gone = np.count_nonzero(gaps, axis=1)[rows]
+    gone = np.bincount(np.flatnonzero(gaps) // width, minlength=height)[rows]
     odds = gone / (width - gone + 1)
     points: NDArray[np.complex128] = np.round(_STEPS_PER_LOG * (np.log(depth) + 1j * np.log(odds)))
     return points

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, overload
 
 import numpy as np
@@ -60,8 +62,6 @@ class SubsetAverage(Result):
     """Posterior means, a slope counting as 0 in the models that lack it."""
     coef_sd: FloatArray
     intercept: float
-    top: tuple[Model, ...]
-    """The most probable models, best first."""
     size_distribution: FloatArray
     """Entry k is the probability that the model has k terms."""
     substitutes: tuple[Substitutes, ...]
@@ -75,6 +75,37 @@ class SubsetAverage(Result):
     """The models visited, or the sweeps of all chains."""
     _problem: Problem
     _predictor: Predictor
+
+    @cached_property
+    def top(self) -> tuple[Model, ...]:
+        """The most probable models, best first."""
+        problem, predictor = self._problem, self._predictor
+        terms, top = problem.terms, predictor.top
+        bounds = top["starts"][: problem.n_top + 1].tolist()
+        columns = top["columns"][: bounds[-1]]
+        slopes = (
+            top["coefficients"][: bounds[-1]] * np.append(predictor.units, 0)[columns]
+        ).tolist()
+        # A generalised linear model lists its intercept first, as a column beyond the last.
+        skip = problem.family != "gaussian"
+        listed = columns.tolist()
+        places = np.append(terms.order, -1)[columns].tolist()
+        return tuple(
+            Model(
+                features=terms.names(listed[start + skip : end]),
+                probability=min(probability, 1.0),
+                log_bayes_factor=log_bayes_factor,
+                _slopes=tuple(
+                    zip(places[start + skip : end], slopes[start + skip : end], strict=True)
+                ),
+            )
+            for (start, end), probability, log_bayes_factor in zip(
+                pairwise(bounds),
+                top["probabilities"].tolist(),
+                top["log_bayes_factors"].tolist(),
+                strict=False,
+            )
+        )
 
     @property
     def method(self) -> str:
@@ -100,7 +131,7 @@ class SubsetAverage(Result):
         The interval is for a new response under the Gaussian family, and for the mean response
         under the others. It has the posterior's variance, the doubt between models included.
         """
-        return self._predictor.predict(self._problem.encoder.encode(X, "X"), interval)
+        return self._predictor.predict(X, interval, self._problem.encoder.encode)
 
     def sensitivity(
         self,

@@ -18,6 +18,7 @@ from occamx._warnings import warn
 from occamx.evidence.candidates import information_criterion
 from occamx.subsets.average import names
 from occamx.subsets.doubts import EXACT_FIT, SATURATED, check_columns
+from occamx.subsets.line import Line
 from occamx.subsets.reduction import Reduction, read_rows, reduce_rows
 from occamx.subsets.terms import Terms, resolve_terms
 
@@ -50,12 +51,11 @@ class BestSubsets(Result):
     """The least-squares slopes of `best`, with 0 for the other columns."""
     intercept: float
     _encoder: Encoder
-    _means: FloatArray
+    _line: Line
 
     def predict(self, X: Data) -> FloatArray:
         """The fitted values of `best`."""
-        centred = self._encoder.encode(X, "X") - self._means[:-1]
-        return np.asarray(centred @ self.coef + self._means[-1])
+        return self._line.predict(X, self._encoder.encode)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The criterion against size."""
@@ -143,7 +143,7 @@ def best_subsets(
         intercept=float(reduction.means[-1] - coef @ reduction.means[:-1]),
         flags=tuple(flags),
         _encoder=rows.encoder,
-        _means=reduction.means,
+        _line=Line(reduction.means[:-1], coef, reduction.means[-1], any(rows.encoder.levels)),
     )
 
 

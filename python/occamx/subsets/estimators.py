@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from occamx._convert import check_probability
+from occamx._convert import as_table, check_probability
 from occamx._convert.estimators import check_finite, check_target, read_design, read_new_rows
 from occamx._types import BoolArray, Data, FloatArray, RandomState
 from occamx.subsets.predictor import Prediction
@@ -95,9 +96,12 @@ class SubsetRegressor(RegressorMixin, _SubsetEstimator):
 
     def predict(self, X: Data, interval: float | None = None) -> FloatArray | Prediction:
         """The mean response; with a level such as 0.95, (mean, lower, upper)."""
-        check_is_fitted(self)
+        if not hasattr(self, "result_"):
+            check_is_fitted(self)
         predictor = self.result_._predictor
-        return predictor.predict(read_new_rows(X, predictor.encoder, self), interval)
+        return predictor.predict(
+            X, interval, lambda X, _: read_new_rows(X, predictor.encoder, self)
+        )
 
 
 class SubsetSelector(SelectorMixin, _SubsetEstimator):
@@ -156,8 +160,26 @@ class SubsetSelector(SelectorMixin, _SubsetEstimator):
         check_probability(self.threshold, "threshold")
         return super().fit(X, y, sample_weight)
 
+    def transform(self, X: Data) -> Any:
+        """The columns that are kept. Those of a dataframe keep their types under `set_output`."""
+        library = type(X).__module__.partition(".")[0]
+        if library not in ("pandas", "polars") or X.shape[1:] == () or not self.get_support().any():
+            return super().transform(X)
+        # scikit-learn would convert every column first, so one of text makes objects of them all.
+        encoder, kept = self.result_._problem.encoder, self.get_support(indices=True)
+        if tuple(map(str, X.columns)) != encoder.sources:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        chosen = X.take(kept, axis=1) if library == "pandas" else X[[X.columns[j] for j in kept]]
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if (output or get_config()["transform_output"]) == library:
+            return chosen
+        if any(encoder.levels[j] for j in kept):
+            return np.asarray(chosen)
+        return np.require(as_table(chosen, "X", keep_float32=True).values, requirements="W")
+
     def _get_support_mask(self) -> BoolArray:
-        check_is_fitted(self)
+        if not hasattr(self, "inclusion_"):
+            check_is_fitted(self)
         return np.asarray((self.inclusion_ > self.threshold) | (self.inclusion_ == 1))
 
     def __sklearn_tags__(self) -> Any:

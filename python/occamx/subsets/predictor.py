@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from occamx._convert import check_probability
 from occamx._convert.design import Encoder
-from occamx._types import FloatArray, IntArray
+from occamx._types import Data, FloatArray, IntArray
+from occamx.subsets.line import Encode, Line
 from occamx.subsets.problem import Problem
 
 _CELLS_PER_CHUNK = 1 << 20
@@ -77,8 +79,8 @@ class Predictor:
     freedom: float
     t_scale: float
     """A Student distribution's squared scale, over the variance that the kernels report."""
-    top: dict[str, Any] | None
-    """The models whose mean responses are averaged, where a link makes that differ."""
+    top: dict[str, Any]
+    """The likeliest models. Under a link, it is their mean responses that are averaged."""
 
     @classmethod
     def of(cls, problem: Problem, sums: dict[str, Any], products: Pairs) -> Predictor:
@@ -101,7 +103,7 @@ class Predictor:
             noise=max(sums["noise"], 0) / mass * (1 + 1 / rows),
             freedom=freedom if gaussian else math.inf,
             t_scale=t_scale if gaussian else 1,
-            top=None if gaussian else sums["top"],
+            top=sums["top"],
         )
 
     @property
@@ -118,20 +120,53 @@ class Predictor:
         centre = self.mean[-1] - self.mean[:-1] @ (self.means / self.lengths)
         return coef, sd, float(self.y_mean + self.y_length * centre)
 
-    def predict(self, x: FloatArray, interval: float | None) -> FloatArray | Prediction:
-        """`x` is a design from `encoder`."""
+    @cached_property
+    def line(self) -> Line | None:
+        """The mean response, if that is linear."""
+        if self.family != "gaussian":
+            return None
+        centre = np.zeros(len(self.encoder.names))
+        centre[self.order] = self.means
+        return Line(centre, self.coefficients()[0], self.y_mean, any(self.encoder.levels))
+
+    def predict(self, X: Data, interval: float | None, encode: Encode) -> FloatArray | Prediction:
+        if interval is None and self.line:
+            return self.line.predict(X, encode)
+        level = None if interval is None else check_probability(interval, "interval", strict=True)
+        x = encode(X, "X")
+        # Chunks bound the memory, and let Ctrl-C in.
+        chunks = np.array_split(x, 1 + x.size // _CELLS_PER_CHUNK)
+        if level is None:
+            return np.concatenate([self._response(self._standardise(chunk)) for chunk in chunks])
+        parts = [self._interval(self._standardise(chunk), level) for chunk in chunks]
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _standardise(self, x: FloatArray) -> FloatArray:
         z = np.ones((len(x), len(self.mean)))
         np.subtract(x[:, self.order], self.means, out=z[:, :-1])
         z[:, :-1] /= self.lengths
-        if interval is None:
-            return self._response(z)
-        return self._interval(z, check_probability(interval, "interval", strict=True))
+        return z
+
+    @cached_property
+    def _second_moments(self) -> Any:
+        return self.products.operator(len(self.mean))
+
+    @cached_property
+    def _mixture(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        """The columns that the top models use, those columns x models, and the models' shares."""
+        shares, starts = self.top["shares"], self.top["starts"]
+        owners = np.repeat(np.arange(len(shares)), np.diff(starts))
+        used, places = np.unique(self.top["columns"], return_inverse=True)
+        coefficients = np.zeros((len(used), len(shares)))
+        coefficients[places, owners] = self.top["coefficients"]
+        heavy = shares > _NEGLIGIBLE_SHARE * shares.max()
+        return used, coefficients[:, heavy], shares[heavy] / shares[heavy].sum()
 
     def _interval(self, z: FloatArray, level: float) -> Prediction:
         from scipy.special import stdtrit
 
         centre = z @ self.mean
-        second = np.einsum("ij,ij->i", z @ self.products.operator(z.shape[1]), z)
+        second = np.einsum("ij,ij->i", z @ self._second_moments, z)
         variance = (second - centre**2).clip(min=0) + self.noise
         reach = stdtrit(self.freedom, (1 + level) / 2) * np.sqrt(variance * self.t_scale)
         return Prediction(self._response(z), self._link(centre - reach), self._link(centre + reach))
@@ -143,14 +178,8 @@ class Predictor:
             return np.exp(linear) if self.family == "poisson" else 1 / (1 + np.exp(-linear))
 
     def _response(self, z: FloatArray) -> FloatArray:
-        if self.top is None:
+        if self.family == "gaussian":
             return self._link(z @ self.mean)
-        shares, starts = self.top["shares"], self.top["starts"]
-        owners = np.repeat(np.arange(len(shares)), np.diff(starts))
-        used, places = np.unique(self.top["columns"], return_inverse=True)
-        coefficients = np.zeros((len(used), len(shares)))
-        coefficients[places, owners] = self.top["coefficients"]
-        heavy = shares > _NEGLIGIBLE_SHARE * shares.max()
-        coefficients, shares = coefficients[:, heavy], shares[heavy] / shares[heavy].sum()
+        used, coefficients, shares = self._mixture
         chunks = np.array_split(z[:, used], 1 + len(z) * len(shares) // _CELLS_PER_CHUNK)
         return np.concatenate([self._link(chunk @ coefficients) @ shares for chunk in chunks])

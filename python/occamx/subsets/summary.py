@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from occamx._types import FloatArray, IntArray
-from occamx.subsets.average import Model, SubsetAverage, Substitutes
+from occamx.subsets.average import SubsetAverage, Substitutes
 from occamx.subsets.doubts import EXACT_FIT, SATURATED
 from occamx.subsets.predictor import Pairs, Predictor
 from occamx.subsets.problem import TARGET_ERROR, Problem
@@ -37,7 +36,6 @@ def average_models(problem: Problem, n_jobs: int | None, progress: bool | None) 
         coef=coef,
         coef_sd=coef_sd,
         intercept=intercept,
-        top=_top_models(problem, sums["top"], predictor),
         size_distribution=np.concatenate([np.zeros(terms.kept_count), sums["by_count"] / mass]),
         substitutes=_substitutes(terms, shares, together),
         exact=exact,
@@ -58,31 +56,6 @@ def _proven_error(problem: Problem, skipped: float) -> float:
     """A bound below the rounding of the sums would promise too much."""
     rounding = 1e-14 * max(problem.reduction.rows, 100)
     return max(skipped, min(rounding, problem.tol)) if skipped else 0.0
-
-
-def _top_models(problem: Problem, top: dict[str, Any], predictor: Predictor) -> tuple[Model, ...]:
-    terms = problem.terms
-    bounds = top["starts"][: problem.n_top + 1].tolist()
-    columns = top["columns"][: bounds[-1]]
-    slopes = (top["coefficients"][: bounds[-1]] * np.append(predictor.units, 0)[columns]).tolist()
-    # A generalised linear model lists its intercept first, as a column beyond the last.
-    skip = problem.family != "gaussian"
-    listed = columns.tolist()
-    places = np.append(terms.order, -1)[columns].tolist()
-    return tuple(
-        Model(
-            features=terms.names(listed[start + skip : end]),
-            probability=min(probability, 1.0),
-            log_bayes_factor=log_bayes_factor,
-            _slopes=tuple(zip(places[start + skip : end], slopes[start + skip : end], strict=True)),
-        )
-        for (start, end), probability, log_bayes_factor in zip(
-            pairwise(bounds),
-            top["probabilities"].tolist(),
-            top["log_bayes_factors"].tolist(),
-            strict=False,
-        )
-    )
 
 
 def _substitutes(terms: Terms, shares: FloatArray, together: Pairs) -> tuple[Substitutes, ...]:
