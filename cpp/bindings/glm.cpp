@@ -147,31 +147,39 @@ py::tuple restate(const Model& model, const Array<double>& coefficients,
 
 py::tuple predict(const std::string& family_name, const Array<double>& centres,
                   const Array<double>& slopes, const Array<double>& constants,
-                  const Array<Index>& positions, const StridedArray<double>& x,
+                  const Array<Index>& positions, const py::array& x,
                   const StridedArray<double>& offset, const std::string& wanted, Workers& workers) {
   const auto output = named<glm::Output>(wanted, {"linear", "mean", "log_probability", "winner"});
   const Family family = to_family(family_name);
   const glm::Predictor model{family, view(centres), view(slopes), view(constants), view(positions)};
-  const Matrix<const double> rows = matrix(x), offsets = matrix(offset);
+  require(x.ndim() == 2, "expected a matrix");
+  const Index rows = x.shape(0), columns = x.shape(1);
+  const Matrix<const double> offsets = matrix(offset);
   const Index classes = positions.size(),
               predictors = family == Family::ordinal ? 1 : constants.size();
-  require(centres.size() == rows.cols && slopes.size() == predictors * rows.cols &&
+  require(centres.size() == columns && slopes.size() == predictors * columns &&
               constants.size() == (classes ? classes - 1 : 1) &&
               (classes > 1 || family != Family::ordinal) &&
               std::ranges::all_of(model.positions, [&](Index k) { return k >= 0 && k < classes; }),
           "the model's arrays do not match");
-  require(offsets.cols == 0 || (offsets.cols == predictors && offsets.rows == rows.rows),
+  require(offsets.cols == 0 || (offsets.cols == predictors && offsets.rows == rows),
           "expected an offset for each row and predictor");
   const auto run = [&](std::span<double> out, std::span<Index> winners) {
-    return without_gil(glm::predict, model, rows, offsets, output, out, winners, workers);
+    const auto on = [&]<class T>(Matrix<const T> cells) {
+      return without_gil(glm::predict<T>, model, cells, offsets, output, out, winners, workers);
+    };
+    if (py::isinstance<StridedArray<double>>(x))
+      return on(matrix(py::reinterpret_borrow<StridedArray<double>>(x)));
+    require(py::isinstance<StridedArray<float>>(x), "expected floats");
+    return on(matrix(py::reinterpret_borrow<StridedArray<float>>(x)));
   };
   if (output == glm::Output::winner) {
-    Array<Index> winners(rows.rows);
+    Array<Index> winners(rows);
     return py::make_tuple(winners, run({}, mutable_view(winners)));
   }
   const bool vector = classes == 0 || output == glm::Output::linear;
   using Columns = py::array_t<double, py::array::f_style>;
-  Columns out = vector ? Columns(rows.rows) : Columns({rows.rows, classes});
+  Columns out = vector ? Columns(rows) : Columns({rows, classes});
   return py::make_tuple(out, run({out.mutable_data(), static_cast<std::size_t>(out.size())}, {}));
 }
 

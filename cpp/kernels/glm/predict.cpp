@@ -7,6 +7,7 @@
 #include "kernels/dense.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/glm/block.hpp"
+#include "kernels/linear.hpp"
 
 namespace occamx::glm {
 namespace {
@@ -20,22 +21,22 @@ class Scores {
       : model_(model), classes_(std::ssize(model.positions)), strips_(new Strip[classes_ + 1]) {}
 
   /// False if a predictor is not finite.
-  bool compute(Matrix<const double> x, Matrix<const double> offset, Index first) {
+  template <class T>
+  bool compute(Matrix<const T> x, Matrix<const double> offset, Index first, Workers& workers) {
     rows_ = std::min(kBlockRows, x.rows - first);
     x.data += first * x.row_stride;
     x.rows = rows_;
     const bool ordinal = model_.family == Family::ordinal;
-    double zero = 0;
+    bool finite = true;
     for (Index k = 0; k < (ordinal ? 1 : std::ssize(model_.constants)); ++k) {
       double* eta = strips_[k + 1 - (classes_ == 0)];
-      std::fill_n(eta, rows_, ordinal ? 0 : model_.constants[k]);
+      finite &= predict_linear(x, model_.centres, model_.slopes.subspan(k * x.cols, x.cols),
+                               ordinal ? 0 : model_.constants[k], eta, workers);
       for (Index i = 0; offset.cols && i < rows_; ++i) eta[i] += offset(first + i, k);
-      Centred{x, model_.centres.data()}.add_times(model_.slopes.data() + k * x.cols, eta);
-      zero += dot(eta, kZeros.values, rows_);
     }
     if (classes_ > 0) std::fill_n(strips_[0].values, rows_, 0.0);
     if (ordinal) split_at_thresholds();
-    return zero == 0;
+    return finite;
   }
 
   void write_linear(double* out, bool exponentiate) const {
@@ -57,6 +58,7 @@ class Scores {
   }
 
   void write_softmax(double* out, Index stride, bool logs) {
+    if (classes_ == 2 && !logs) return write_logistic(out, stride);
     Strip peak, total;
     each_row([&](Index i) { peak[i] = -HUGE_VAL, total[i] = 0; });
     for (Index k = 0; k < classes_; ++k) {
@@ -80,13 +82,25 @@ class Scores {
   }
 
  private:
-  static constexpr Strip kZeros = {};
-
   std::span<double> rows_of(double* values) const { return {values, values + rows_}; }
   void each_row(const auto& body) const {
     const Index rows = rows_;
 #pragma omp simd
     for (Index i = 0; i < rows; ++i) body(i);
+  }
+
+  void write_logistic(double* out, Index stride) {
+    const double* eta = strips_[1];
+    double *first = out + model_.positions[0] * stride,
+           *second = out + model_.positions[1] * stride;
+    Strip odds;
+    each_row([&](Index i) { odds[i] = -std::abs(eta[i]); });
+    exp_in_place(rows_of(odds));
+    each_row([&](Index i) {
+      const double likelier = 1 / (1 + odds[i]), rarer = odds[i] * likelier, margin = eta[i];
+      first[i] = margin > 0 ? rarer : likelier;
+      second[i] = margin > 0 ? likelier : rarer;
+    });
   }
 
   /// A class's probability as a product, since a difference of cumulative ones cancels in the
@@ -119,10 +133,11 @@ class Scores {
 
 }  // namespace
 
-bool predict(const Predictor& predictor, Matrix<const double> x, Matrix<const double> offset,
+template <class T>
+bool predict(const Predictor& predictor, Matrix<const T> x, Matrix<const double> offset,
              Output output, std::span<double> out, std::span<Index> winners, Workers& workers) {
   const double row_nanoseconds =
-      1 + 0.12 * predictor.slopes.size() + 1.5 * predictor.positions.size();
+      0.2 + 0.07 * predictor.slopes.size() + 0.4 * predictor.positions.size();
   const Index task_rows =
       kBlockRows * std::max<Index>(1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
   std::atomic<bool> finite = true;
@@ -130,7 +145,7 @@ bool predict(const Predictor& predictor, Matrix<const double> x, Matrix<const do
     Scores scores(predictor);
     const Index end = std::min(x.rows, (task + 1) * task_rows);
     for (Index first = task * task_rows; first < end; first += kBlockRows) {
-      if (!scores.compute(x, offset, first)) finite = false;
+      if (!scores.compute(x, offset, first, workers)) finite = false;
       if (output == Output::winner) {
         scores.write_winners(&winners[first]);
       } else if (output == Output::linear || predictor.positions.empty()) {
@@ -143,5 +158,10 @@ bool predict(const Predictor& predictor, Matrix<const double> x, Matrix<const do
   });
   return finite;
 }
+
+template bool predict(const Predictor&, Matrix<const float>, Matrix<const double>, Output,
+                      std::span<double>, std::span<Index>, Workers&);
+template bool predict(const Predictor&, Matrix<const double>, Matrix<const double>, Output,
+                      std::span<double>, std::span<Index>, Workers&);
 
 }  // namespace occamx::glm

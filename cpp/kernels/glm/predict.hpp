@@ -25,7 +25,8 @@ enum class Output {
 
 /// Writes `winners`, or else `out`, whose columns are contiguous. `offset` has a column for each
 /// row of slopes, or none. False if some predictor was not finite, as when x is not.
-bool predict(const Predictor& predictor, Matrix<const double> x, Matrix<const double> offset,
+template <class T>
+bool predict(const Predictor& predictor, Matrix<const T> x, Matrix<const double> offset,
              Output output, std::span<double> out, std::span<Index> winners, Workers& workers);
 
 }  // namespace occamx::glm

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
@@ -32,8 +33,9 @@ if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
 MAX_LEVELS = 2000
+MAX_DUMMY_CELLS = 2 * 10**9
 _FEW_LEVELS = 10
-_FLOAT64 = np.dtype(np.float64)
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -95,14 +97,20 @@ class Encoder:
         return [f"{source}[{level}]" for level in levels[j != self.saturated :]]
 
     def _expand(self, parsed: list[Factor | FloatArray], rows: int, name: str) -> FloatArray:
+        dummies = len(self.names) - self.levels.count(None)
+        if dummies * rows > MAX_DUMMY_CELLS:
+            raise ValueError(
+                f"the categories of {name} need {dummies:,} dummies for {rows:,} rows, but the "
+                f"limit is {MAX_DUMMY_CELLS:,} cells: merge rare levels, or drop a column"
+            )
         values = np.empty((len(self.names), rows))
         for j, (column, group) in enumerate(zip(parsed, self.groups, strict=True)):
             target = values[group.start : group.stop]
             if isinstance(column, Factor):
                 levels = self.levels[j] or ()
                 codes = column.recode(levels, _describe(self.sources[j], name))
-                with_dummy = np.arange(len(levels) - len(group), len(levels))
-                np.equal(codes, with_dummy[:, np.newaxis], out=target)
+                for dummy, code in zip(target[::-1], reversed(range(len(levels))), strict=False):
+                    np.equal(codes, code, out=dummy)
             else:
                 target[0] = column
         return values.T
@@ -119,13 +127,19 @@ class Design:
 
 
 def as_design(
-    data: Data, name: str, *, intercept: bool = True, check_finite: bool = True
+    data: Data,
+    name: str,
+    *,
+    intercept: bool = True,
+    check_finite: bool = True,
+    max_columns: float = math.inf,
 ) -> Design:
     """Numbers and bools as they are; a dummy for each level but the first of the other columns.
 
     No constant column is added. If the model has no `intercept`, the first factor keeps a dummy
     for every level, so that the fit does not depend on which one is the baseline.
     A caller that reads every cell anyway can decline `check_finite`, sparing a table one pass.
+    Dummies that would take the design beyond `max_columns` are refused before they are made.
     """
     table = _as_plain_table(data)
     if table is None and (numbers := _as_numbers_if_unlabelled(data, name)) is not None:
@@ -147,6 +161,11 @@ def as_design(
     levels = tuple(column.levels if isinstance(column, Factor) else None for column in parsed)
     first_factor = next((j for j, found in enumerate(levels) if found), None)
     encoder = Encoder(sources, named, levels, None if intercept else first_factor)
+    if len(encoder.names) > max_columns:
+        raise ValueError(
+            f"{name} has {len(encoder.names):,} columns with its dummies, but the limit is "
+            f"{max_columns:,}"
+        )
     flags = tuple(
         f"numbers as text: {_describe(source, name)} was read as {len(found)} categories; "
         "convert it to numbers, or to a categorical type if that is meant"
@@ -160,12 +179,12 @@ def _describe(source: str, name: str) -> str:
     return f"column {source!r} of {name}"
 
 
-def is_float64_matrix(data: Data) -> bool:
-    """Whether a kernel can read it as it is. It has at least one cell."""
+def is_float_matrix(data: Data) -> bool:
+    """Whether it is a plain array of float64 or float32, with at least one cell."""
     return (
         type(data) is np.ndarray
         and data.ndim == 2
-        and data.dtype is _FLOAT64
+        and data.dtype in _FLOATS
         and data.size > 0
         and data.flags.aligned
     )
@@ -180,9 +199,9 @@ def refuse_invalid(values: FloatArray, names: tuple[str, ...], name: str) -> Non
 
 
 def _as_plain_table(data: Data) -> Table | None:
-    """A float64 matrix or a dataframe of plain numbers, with its cells unchecked."""
-    if is_float64_matrix(data):
-        return Table(data, _default_names(data.shape[1]), named=False)
+    """A matrix of floats or a dataframe of plain numbers, as float64 with its cells unchecked."""
+    if is_float_matrix(data):
+        return Table(data.astype(np.float64, copy=False), _default_names(data.shape[1]), False)
     table = _from_plain_frame(data)
     if table is None or table.values.size == 0:
         return None

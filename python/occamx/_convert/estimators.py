@@ -1,5 +1,6 @@
 """An estimator's X and y. Errors use scikit-learn's words wherever its checks demand them."""
 
+import math
 import warnings
 from typing import Any
 
@@ -7,15 +8,15 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
-from occamx._convert.design import Design, Encoder, as_design, is_float64_matrix, refuse_invalid
+from occamx._convert.design import Design, Encoder, as_design, is_float_matrix, refuse_invalid
 from occamx._convert.tables import check_width
 from occamx._types import Data, FloatArray
 
 
-def read_design(X: Data, *, intercept: bool) -> Design:
+def read_design(X: Data, *, intercept: bool, max_columns: float = math.inf) -> Design:
     """Cells may not be finite: the caller, which reads them all, then uses `check_finite`."""
     _check_shape(X)
-    return as_design(X, "X", intercept=intercept, check_finite=False)
+    return as_design(X, "X", intercept=intercept, check_finite=False, max_columns=max_columns)
 
 
 def check_finite(design: Design) -> None:
@@ -34,7 +35,8 @@ def record_features(estimator: Any, names: tuple[str, ...], *, named: bool) -> N
 def read_new_rows(
     X: Data, encoder: Encoder, estimator: object, *, check_finite: bool = True
 ) -> FloatArray:
-    if not check_finite and is_float64_matrix(X) and X.shape[1] == encoder.plain_width:
+    """Without `check_finite`, the cells are unchecked, and a float32 array stays as it is."""
+    if not check_finite and is_float_matrix(X) and X.shape[1] == encoder.plain_width:
         plain: FloatArray = X
         return plain
     width = _check_shape(X)

@@ -18,7 +18,7 @@ def predict(
     slopes: FloatArray,
     constants: FloatArray,
     positions: IntArray,
-    x: FloatArray,
+    x: NDArray[Any],
     offset: FloatArray,
     output: Literal["linear", "mean", "log_probability", "winner"],
     workers: Workers,

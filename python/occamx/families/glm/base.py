@@ -120,7 +120,8 @@ class GLM(BaseEstimator):
         scale = read_prior_scale(self.prior_scale)
         if layout.size > MAX_PARAMETERS:
             raise ValueError(
-                f"the model has {layout.size:,} parameters, but the limit is {MAX_PARAMETERS:,}"
+                f"X and y give the model {layout.size:,} parameters, but the limit is "
+                f"{MAX_PARAMETERS:,}"
             )
         X = design.values
         offsets = NO_OFFSET if offset is None else read_offset(offset, len(X), layout.predictors)

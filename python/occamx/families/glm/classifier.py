@@ -13,7 +13,7 @@ from occamx._convert import as_weights, check_bool, check_choice
 from occamx._convert.estimators import check_target, read_design
 from occamx._types import Data, FloatArray
 from occamx.evidence.fits import Sample
-from occamx.families.glm.base import GLM, RESIDUALS
+from occamx.families.glm.base import GLM, MAX_PARAMETERS, RESIDUALS
 from occamx.families.glm.levels import arrange_classes, read_labels
 from occamx.families.glm.problem import Layout
 
@@ -82,7 +82,7 @@ class GLMClassifier(ClassifierMixin, GLM):
         if ordinal and not intercept:
             raise ValueError("fit_intercept must be True for an ordinal model: it needs thresholds")
         check_target(y, self)
-        design = read_design(X, intercept=intercept)
+        design = read_design(X, intercept=intercept, max_columns=MAX_PARAMETERS)
         rows, columns = design.values.shape
         weights = as_weights(sample_weight, rows)
         labels = read_labels(y, rows)

@@ -44,7 +44,7 @@ def arrange_classes(
     if declared is not None:
         rank = {level: index for index, level in enumerate(declared)}
         used = tuple(sorted(used, key=rank.__getitem__))
-        if unused := [level for level in declared if level not in used]:
+        if unused := sorted(rank.keys() - set(used), key=rank.__getitem__):
             flags = (f"unused levels: {', '.join(map(repr, unused))} dropped, as y has none",)
     elif ordinal and len(used) > 2:
         used = _natural_order(used)

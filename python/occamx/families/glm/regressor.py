@@ -14,7 +14,7 @@ from occamx._convert import as_counts, as_vector, as_weights, check_bool, check_
 from occamx._convert.estimators import check_target, read_design, read_new_rows
 from occamx._types import Data, FloatArray
 from occamx.evidence.fits import EXACT_FIT, Sample
-from occamx.families.glm.base import GLM, RESIDUALS
+from occamx.families.glm.base import GLM, MAX_PARAMETERS, RESIDUALS
 from occamx.families.glm.problem import Layout
 
 _FAMILIES = ("gaussian", "poisson", "negative_binomial")
@@ -72,7 +72,7 @@ class GLMRegressor(RegressorMixin, GLM):
         family = check_choice(self.family, "family", _FAMILIES)
         intercept = check_bool(self.fit_intercept, "fit_intercept")
         check_target(y, self)
-        design = read_design(X, intercept=intercept)
+        design = read_design(X, intercept=intercept, max_columns=MAX_PARAMETERS)
         rows, columns = design.values.shape
         target = _read_target(y, family, rows)
         weights = as_weights(sample_weight, rows)

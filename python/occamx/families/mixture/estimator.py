@@ -24,6 +24,9 @@ from occamx.families.mixture.inputs import as_labels, as_positions, as_rows
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_DRAWN_CELLS = 10**9
+_VALUES_PER_BLOCK = 1 << 22
+
 
 class GaussianMixture(DensityMixin, BaseEstimator):
     """A mixture of normal distributions, fitted by maximum likelihood.
@@ -42,7 +45,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     Attributes
     ----------
-    weights_, means_, covariances_ : by component, in the order of the means' first column.
+    weights_, means_, covariances_, variances_ : by component, in the order of the means' first column.
     log_likelihood_, n_parameters_ : the total over the rows, and the free parameters.
     n_iter_, converged_ : of the last run.
     collapsed_ : whether every start collapsed. The fit then has a ridge, and cannot win `compare`.
@@ -113,7 +116,19 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         check_is_fitted(self)
         if self._covariances.ndim == 3:
             return self._covariances
+        if (cells := self._covariances.size * self.n_features_in_) > fitting.MAX_CELLS:
+            raise AttributeError(
+                f"covariances_ would hold {cells:,} numbers, and the limit is "
+                f"{fitting.MAX_CELLS:,}: read variances_ instead"
+            )
         return self._covariances[:, :, np.newaxis] * np.eye(self.n_features_in_)
+
+    @property
+    def variances_(self) -> FloatArray:
+        """Components by columns: the diagonals of `covariances_`."""
+        check_is_fitted(self)
+        held = self._covariances
+        return held if held.ndim == 2 else held.diagonal(axis1=1, axis2=2)
 
     def predict(self, X: Data) -> IntArray:
         """Each row's likeliest component."""
@@ -159,16 +174,22 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     ) -> tuple[FloatArray, IntArray]:
         """Independent draws, and the component that each came from."""
         check_is_fitted(self)
-        size = check_int(n_samples, "n_samples")
+        size = check_int(n_samples, "n_samples", maximum=_MOST_DRAWN_CELLS // self.n_features_in_)
         rng = np.random.default_rng(kernel_seed(random_state))
-        labels = rng.choice(len(self.weights_), size, p=self.weights_)
-        draws = rng.standard_normal((size, self.n_features_in_))
-        for k, (mean, covariance) in enumerate(zip(self.means_, self._covariances, strict=True)):
-            rows = np.flatnonzero(labels == k)
-            if covariance.ndim == 1:
-                draws[rows] = mean + draws[rows] * np.sqrt(covariance)
-            else:
-                draws[rows] = mean + draws[rows] @ np.linalg.cholesky(covariance).T
+        dims, diagonal = self.n_features_in_, self._covariances.ndim == 2
+        labels, draws = np.empty(size, np.int64), np.empty((size, dims))
+        step = max(1, _VALUES_PER_BLOCK // dims)  # numpy sees Ctrl-C only between its calls
+        blocks = [slice(start, start + step) for start in range(0, size, step)]
+        for block in blocks:
+            labels[block] = rng.choice(len(self.weights_), len(labels[block]), p=self.weights_)
+        roots = [
+            (np.sqrt if diagonal else np.linalg.cholesky)(each).T for each in self._covariances
+        ]
+        for block in blocks:
+            noise = rng.standard_normal(out=draws[block])
+            for k, (mean, root) in enumerate(zip(self.means_, roots, strict=True)):
+                rows = np.flatnonzero(labels[block] == k)
+                noise[rows] = mean + (noise[rows] * root if diagonal else noise[rows] @ root)
         return draws, labels
 
     def plot(
@@ -186,7 +207,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         names = list(getattr(self, "feature_names_in_", default))
         shown = as_positions(range(len(names))[:2] if columns is None else columns, names)
         values, labels = rows[:, shown], [names[j] for j in shown]
-        means, covariances = self.means_[:, shown], self.covariances_[:, shown][:, :, shown]
+        means, held = self.means_[:, shown], self._covariances[:, shown]
+        same = np.equal.outer(shown, shown)
+        covariances = held[:, :, shown] if held.ndim == 3 else held[:, :, np.newaxis] * same
         if len(shown) == 1:
             return mixture.densities(values, labels[0], self.weights_, means, covariances, ax)
         clusters = self.predict(rows)

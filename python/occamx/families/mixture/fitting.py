@@ -18,6 +18,7 @@ MAX_ITER = 1000
 TOL = 1e-7
 N_INIT = 6
 MAX_COMPONENTS = 1000
+MAX_CELLS = 10**8
 
 COLLAPSED = (
     "collapsed: from every start, a component shrank onto tied values or onto too few rows, or the "
@@ -29,7 +30,8 @@ NO_VALUES: FloatArray = np.empty(0)
 NO_LABELS: IntArray = np.empty(0, np.int64)
 
 _MAX_CORRELATED_COLUMNS = 500
-_MAX_CELLS = 10**8
+_MOST_STEPS = 10**7
+_MOST_STARTS = 10_000
 _WIDEST_RANGE = 1e100
 
 
@@ -114,9 +116,9 @@ class Search:
                 NO_VALUES if problem.weights is None else problem.weights,
                 list(candidates),
                 NO_LABELS if labels is None else labels,
-                check_int(self.max_iter, "max_iter", minimum=1),
+                check_int(self.max_iter, "max_iter", minimum=1, maximum=_MOST_STEPS),
                 check_number(self.tol, "tol", minimum=0),
-                check_int(self.n_init, "n_init", minimum=1),
+                check_int(self.n_init, "n_init", minimum=1, maximum=_MOST_STARTS),
                 kernel_seed(self.random_state),
                 icl,
                 ridge,
@@ -142,8 +144,8 @@ def _check_size(candidates: Sequence[tuple[str, int]], dims: int) -> None:
             f"{_MAX_CORRELATED_COLUMNS}: use a diagonal structure such as 'VVI'"
         )
     cells = sum(count * dims * width for (_, count), width in zip(candidates, widths, strict=True))
-    if cells > _MAX_CELLS:
+    if cells > MAX_CELLS:
         raise ValueError(
-            f"the covariances would hold {cells:,} numbers, and the limit is {_MAX_CELLS:,}: "
+            f"the covariances would hold {cells:,} numbers, and the limit is {MAX_CELLS:,}: "
             "use fewer components, structures or columns"
         )
