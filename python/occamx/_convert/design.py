@@ -19,14 +19,7 @@ from occamx._convert.arrays import (
     is_missing_object,
 )
 from occamx._convert.factors import Factor, as_factor, as_labels
-from occamx._convert.tables import (
-    Table,
-    _default_names,
-    _from_plain_frame,
-    as_frame,
-    as_table,
-    match_columns,
-)
+from occamx._convert.tables import as_frame, as_table, match_columns, plain_table
 from occamx._types import Data, FloatArray
 
 if TYPE_CHECKING:
@@ -35,7 +28,6 @@ if TYPE_CHECKING:
 MAX_LEVELS = 2000
 MAX_DUMMY_CELLS = 2 * 10**9
 _FEW_LEVELS = 10
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -71,11 +63,8 @@ class Encoder:
     def encode(self, data: Data, name: str, *, check_finite: bool = True) -> FloatArray:
         """New rows. A dataframe is matched by name, in any order, and anything else by width."""
         if self.plain_width is not None:
-            table = None if check_finite else _as_plain_table(data)
-            if table is not None and table.names == self.sources:
-                return table.values
             expected = self.sources if self.named else len(self.sources)
-            return as_table(data, name, columns=expected).values
+            return as_table(data, name, columns=expected, check_finite=check_finite).values
         frame = as_frame(data)
         if frame is not None and self.named and _is_named(frame):
             frame = match_columns(frame, self.sources, name)
@@ -141,12 +130,13 @@ def as_design(
     A caller that reads every cell anyway can decline `check_finite`, sparing a table one pass.
     Dummies that would take the design beyond `max_columns` are refused before they are made.
     """
-    table = _as_plain_table(data)
-    if table is None and (numbers := _as_numbers_if_unlabelled(data, name)) is not None:
-        table = as_table(numbers, name)
-    elif table is not None and check_finite:
-        refuse_invalid(table.values, table.names, name)
-    if table is not None:
+    if (table := plain_table(data)) is not None and table.values.size:
+        values = table.values.astype(np.float64, copy=False)
+        if check_finite:
+            refuse_invalid(values, table.names, name)
+        return Design(values, _numeric_encoder(table.names, table.named))
+    if (numbers := _as_numbers_if_unlabelled(data, name)) is not None:
+        table = as_table(numbers, name, check_finite=check_finite)
         return Design(table.values, _numeric_encoder(table.names, table.named))
 
     frame = as_frame(data)
@@ -179,33 +169,12 @@ def _describe(source: str, name: str) -> str:
     return f"column {source!r} of {name}"
 
 
-def is_float_matrix(data: Data) -> bool:
-    """Whether it is a plain array of float64 or float32, with at least one cell."""
-    return (
-        type(data) is np.ndarray
-        and data.ndim == 2
-        and data.dtype in _FLOATS
-        and data.size > 0
-        and data.flags.aligned
-    )
-
-
 def refuse_invalid(values: FloatArray, names: tuple[str, ...], name: str) -> None:
     """Raise a ValueError that shows the first cell which is not finite."""
     if (position := first_invalid(values, allow_missing=False)) is not None:
         row, column = position
         problem = describe_invalid(values[position])
         raise ValueError(f"{name} has {problem} in column {names[column]!r}, row {row}")
-
-
-def _as_plain_table(data: Data) -> Table | None:
-    """A matrix of floats or a dataframe of plain numbers, as float64 with its cells unchecked."""
-    if is_float_matrix(data):
-        return Table(data.astype(np.float64, copy=False), _default_names(data.shape[1]), False)
-    table = _from_plain_frame(data)
-    if table is None or table.values.size == 0:
-        return None
-    return Table(table.values.astype(np.float64, copy=False), table.names, table.named)
 
 
 @lru_cache(maxsize=8)

@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
-from occamx._convert.design import Design, Encoder, as_design, is_float_matrix, refuse_invalid
+from occamx._convert.design import Design, Encoder, as_design, refuse_invalid
 from occamx._convert.tables import check_width
 from occamx._types import Data, FloatArray
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def read_design(X: Data, *, intercept: bool, max_columns: float = math.inf) -> Design:
@@ -36,7 +38,7 @@ def read_new_rows(
     X: Data, encoder: Encoder, estimator: object, *, check_finite: bool = True
 ) -> FloatArray:
     """Without `check_finite`, the cells are unchecked, and a float32 array stays as it is."""
-    if not check_finite and is_float_matrix(X) and X.shape[1] == encoder.plain_width:
+    if not check_finite and _is_float_matrix(X) and X.shape[1] == encoder.plain_width:
         plain: FloatArray = X
         return plain
     width = _check_shape(X)
@@ -55,6 +57,11 @@ def check_target(y: Data, estimator: object) -> None:
     if getattr(y, "shape", ())[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected"
         warnings.warn(message, DataConversionWarning, stacklevel=4)
+
+
+def _is_float_matrix(X: Data) -> bool:
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS
+    return plain and X.size > 0 and X.flags.aligned
 
 
 def _check_shape(X: Data) -> int | None:

@@ -45,7 +45,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     Attributes
     ----------
-    weights_, means_, covariances_, variances_ : by component, in the order of the means' first column.
+    weights_, means_, covariances_, variances_ : by component, sorted by the means' first column.
     log_likelihood_, n_parameters_ : the total over the rows, and the free parameters.
     n_iter_, converged_ : of the last run.
     collapsed_ : whether every start collapsed. The fit then has a ridge, and cannot win `compare`.
