@@ -9,6 +9,7 @@ void bind_curves(pybind11::module_ m);
 void bind_evidence(pybind11::module_ m);
 void bind_glm(pybind11::module_ m);
 void bind_knn(pybind11::module_ m);
+void bind_labels(pybind11::module_ m);
 void bind_linear(pybind11::module_ m);
 void bind_lists(pybind11::module_ m);
 void bind_mixture(pybind11::module_ m);
@@ -30,6 +31,7 @@ PYBIND11_MODULE(_core, m) {
   occamx::bind_evidence(m.def_submodule("evidence"));
   occamx::bind_glm(m.def_submodule("glm"));
   occamx::bind_knn(m.def_submodule("knn"));
+  occamx::bind_labels(m.def_submodule("labels"));
   occamx::bind_linear(m.def_submodule("linear"));
   occamx::bind_lists(m.def_submodule("lists"));
   occamx::bind_mixture(m.def_submodule("mixture"));

@@ -65,23 +65,25 @@ struct Workers::Team::Threads {
   std::function<void(int)> work;
   int wanted = 0;  // workers, the caller included; 0 between loops
   bool ended = false;
+  const int cores = usable_cores();  // helpers beyond them must not spin
   std::atomic<Index> loop = 0;
   std::atomic<int> inside = 0;
   std::vector<std::thread> helpers;
   std::atomic<std::size_t> started = 0;
 
-  std::unique_lock<std::mutex> take_lock() {
+  std::unique_lock<std::mutex> take_lock(bool spin = true) {
     std::unique_lock lock(mutex, std::defer_lock);
-    if (!comes_soon([&] { return lock.try_lock(); })) lock.lock();
+    if (!spin || !comes_soon([&] { return lock.try_lock(); })) lock.lock();
     return lock;
   }
 
   void serve(int worker) {
     ++started;
+    const bool has_core = worker < cores;
     for (Index seen = 0;;) {
       const auto news = [&] { return loop != seen; };
-      comes_soon(news);
-      std::unique_lock lock = take_lock();
+      if (has_core) comes_soon(news);
+      std::unique_lock lock = take_lock(has_core);
       opened.wait(lock, news);
       if (ended) return;
       seen = loop;
@@ -89,7 +91,7 @@ struct Workers::Team::Threads {
       ++inside;
       lock.unlock();
       work(worker);
-      lock = take_lock();
+      lock = take_lock(has_core);
       if (--inside == 0) left.notify_one();
     }
   }
@@ -180,14 +182,25 @@ void Workers::for_each(Index blocks, double nanoseconds, const Block& body) {
 
 void Workers::reduce(Index blocks, double nanoseconds, const Block& body, const Block& merge) {
   std::atomic<Index> turn = 0;
+  std::mutex mutex;
+  // Blocks that wait at once are no more than the threads and consecutive, so each has its own.
+  std::vector<std::condition_variable> called(looping_ || blocks < 2 ? 1 : threads());
   for_each(blocks, nanoseconds, [&](Index block, int worker) {
     body(block, worker);
-    while (!comes_soon([&] { return turn.load(std::memory_order_acquire) == block; })) {
-      checkpoint();
-      std::this_thread::yield();
+    const auto is_due = [&] { return turn.load(std::memory_order_acquire) == block; };
+    const auto sleep = [&] {
+      std::unique_lock lock(mutex);
+      return called[block % called.size()].wait_for(lock, kPollInterval, is_due);
+    };
+    if (!is_due() && (block > turn + 1 || !comes_soon(is_due))) {
+      while (!sleep()) checkpoint();
     }
     merge(block, worker);
-    turn.store(block + 1, std::memory_order_release);
+    {
+      const std::lock_guard lock(mutex);
+      turn.store(block + 1, std::memory_order_release);
+    }
+    called[(block + 1) % called.size()].notify_one();
   });
 }
 

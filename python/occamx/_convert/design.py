@@ -16,6 +16,7 @@ from occamx._convert.arrays import (
     as_vector,
     describe_invalid,
     first_invalid,
+    from_arrow,
     is_missing_object,
 )
 from occamx._convert.factors import Factor, as_factor, as_labels
@@ -230,6 +231,8 @@ def _split(data: Data, frame: nw.DataFrame[Any] | None, name: str) -> list[Data]
 
 def _parse(column: Data, source: str, name: str) -> Factor | FloatArray:
     described = _describe(source, name)
+    if (numbers := from_arrow(column)) is not None:
+        return as_vector(numbers, described)
     if not (_is_categorical(column) or _holds_text(column, source, name)):
         return as_vector(column, described)
     factor = as_factor(column, described)
@@ -249,7 +252,8 @@ def _parse(column: Data, source: str, name: str) -> Factor | FloatArray:
 
 
 def _holds_text(column: Data, source: str, name: str) -> bool:
-    if getattr(getattr(column, "dtype", None), "type", None) is str:  # pandas' text
+    dtype = getattr(column, "dtype", None)
+    if type(dtype).__name__ in ("StringDtype", "String"):  # pandas' and polars'
         return True
     head = np.asarray(column.iloc[:1] if hasattr(column, "iloc") else column[:1])
     if head.dtype.kind != "O":

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamx._convert.arrays import as_array, is_missing_object
+from occamx._native import core
 from occamx._types import Data, IntArray
 
 if TYPE_CHECKING:
@@ -48,15 +49,7 @@ class Factor:
 
 def as_factor(column: Data, name: str) -> Factor:
     """Labels with none missing. Levels keep a categorical type's order, or else are sorted."""
-    series = _as_series(column)
-    declared: list[Any] | None = None
-    ordered = False
-    if series is None:
-        codes, found = _factorize_array(column, name)
-    else:
-        codes, found = _factorize_series(series)
-        declared, ordered = _declared_levels(series)
-
+    codes, found, declared, ordered = _factorize(column, name)
     absent = [code for code, level in enumerate(found) if is_missing_object(level)]
     if absent or (codes < 0).any():
         row = np.isin(codes, [-1, *absent]).argmax()
@@ -81,6 +74,34 @@ def as_labels(data: Data, name: str) -> NDArray[Any]:
     return array
 
 
+def _factorize(column: Data, name: str) -> tuple[IntArray, list[Any], list[Any] | None, bool]:
+    """Codes and labels in any order; then the levels as declared, and whether that is a ranking.
+
+    The commonest columns go round narwhals, which takes longer than a small fit.
+    """
+    library, dtype = type(column).__module__.partition(".")[0], getattr(column, "dtype", None)
+    kind = type(dtype).__name__
+    if library == "pandas" and kind == "CategoricalDtype":
+        codes, used = _factorize_array(getattr(column, "array", column).codes, name)
+        declared = column.dtype.categories.tolist()
+        found = [declared[code] if code >= 0 else None for code in used]
+        return codes, found, declared, bool(column.dtype.ordered)
+    if library == "pandas" and kind == "StringDtype":
+        codes, labels = getattr(column, "array", column).factorize()
+        return codes, labels.tolist(), None, False
+    is_text = (
+        kind in ("String", "Categorical", "Enum") if library == "polars" else library == "pyarrow"
+    )
+    streams = is_text and hasattr(column, "__arrow_c_stream__")
+    read = core.labels.of_arrow(column.__arrow_c_stream__()) if streams else None
+    if read is not None and library == "polars":
+        return *read, column.dtype.categories.to_list() if kind == "Enum" else None, kind == "Enum"
+    series = _as_series(column)
+    if series is None:
+        return *_factorize_array(column, name), None, False
+    return *(read or _factorize_series(series)), *_declared_levels(series)
+
+
 def _as_series(column: Data) -> nw.Series[Any] | None:
     """None for what numpy can hold as it is."""
     if isinstance(column, list | tuple) or isinstance(getattr(column, "dtype", None), np.dtype):
@@ -89,10 +110,6 @@ def _as_series(column: Data) -> nw.Series[Any] | None:
         return None
     import narwhals.stable.v2 as nw
 
-    if type(column).__name__ == "Categorical":  # pandas' bare array, as from `pandas.cut`
-        import pandas as pd
-
-        column = pd.Series(column)
     found = nw.from_native(column, allow_series=True, pass_through=True)
     if isinstance(found, nw.DataFrame) and found.shape[1] == 1:
         return found[:, 0]
@@ -116,8 +133,7 @@ def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
         found = np.unique(array)
         labels = list(found) if found.dtype.kind in "Mm" else found.tolist()
         return np.searchsorted(found, array), labels
-    position = {label: index for index, label in enumerate(dict.fromkeys(array))}
-    return np.fromiter(map(position.__getitem__, array), np.int64, len(array)), list(position)
+    return core.labels.of_objects(array)
 
 
 def _factorize_series(series: nw.Series[Any]) -> tuple[IntArray, list[Any]]:

@@ -7,6 +7,7 @@ from . import curves as curves
 from . import evidence as evidence
 from . import glm as glm
 from . import knn as knn
+from . import labels as labels
 from . import linear as linear
 from . import lists as lists
 from . import mixture as mixture
