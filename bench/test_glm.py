@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import signal
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
@@ -135,10 +136,20 @@ def test_wide_logistic(rows, columns):
     }
 
 
+@race("Wide logistic, correlated, {rows:,} x {columns}", SCIKIT_LEARN, cases=[WIDE])
+def test_wide_correlated_logistic(rows, columns):
+    """Neighbouring columns are correlated by 0.8, as measurements often are."""
+    X, y = simulate("logistic", rows, columns)
+    X = signal.lfilter([0.6], [1, -0.8], X)
+    return with_scikit_learn(unpenalised_logistic, X, y) | {
+        OURS: lambda: ox.GLMClassifier().fit(X, y)
+    }
+
+
 @race(
     "Poisson, {rows:,} x {columns}",
     SCIKIT_LEARN | {"statsmodels": 2, "glum": 2},
-    cases=[SMALL, LARGE],
+    cases=[SMALL, UNTUNED, LARGE],
 )
 def test_poisson(rows, columns):
     X, y = simulate("poisson", rows, columns)
@@ -147,6 +158,23 @@ def test_poisson(rows, columns):
         "statsmodels": with_statsmodels(sm.Poisson, X, y),
         "glum": with_glum("poisson", X, y),
     }
+
+
+@race(
+    "Wide {family}, {rows:,} x {columns}",
+    dict.fromkeys(SCIKIT_LEARN),
+    cases=[WIDE | {"family": "poisson"}, WIDE | {"family": "multinomial", "columns": 100}],
+)
+def test_other_wide_families(family, rows, columns):
+    X, y = simulate(family, rows, columns)
+    if family == "poisson":
+        ours, theirs = (
+            ox.GLMRegressor(family),
+            lambda solver: PoissonRegressor(alpha=0, solver=solver),
+        )
+    else:
+        ours, theirs = ox.GLMClassifier(), unpenalised_logistic
+    return with_scikit_learn(theirs, X, y) | {OURS: lambda: ours.fit(X, y)}
 
 
 @race(

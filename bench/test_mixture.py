@@ -90,7 +90,7 @@ test_steps_other_sizes = race(
 test_default_fit = race(
     "A fit with default settings, {rows:,} x {dims}, {count} full components",
     dict.fromkeys(PEERS, 2),
-    cases=sizes((300, 2, 3), (2_000, 4, 4), (20_000, 8, 8), (5_000, 20, 10)),
+    cases=sizes((300, 2, 3), (2_000, 4, 4), (20_000, 8, 8), (5_000, 20, 10), (3_000, 50, 5)),
 )(default_fit)
 test_sweep = race(SWEEP, {"mclust": 10}, cases=sizes((2_000, 4, 4)), once=["mclust"])(sweep)
 test_sweep_other_sizes = race(

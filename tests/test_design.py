@@ -94,6 +94,49 @@ def test_only_a_declared_ranking_is_an_order():
         assert as_factor(column, "y").order is None
 
 
+WORDS = [
+    "",
+    "a",
+    "é",
+    "twelve bytes",
+    "thirteen byte",
+    "a far longer label than a view holds",
+    "axb",
+    "ayb",
+]
+TEXT_COLUMNS = {
+    "objects": lambda labels: np.array(labels, dtype=object),
+    "pandas text": lambda labels: pd.Series(labels, dtype="string"),
+    "pandas category": lambda labels: pd.Series(labels, dtype="category"),
+    "polars": pl.Series,
+    "polars categorical": lambda labels: pl.Series(labels, dtype=pl.Categorical),
+    "polars chunks": lambda labels: pl.Series(labels[:50]).append(pl.Series(labels[50:])),
+    "arrow chunks": lambda labels: pa.chunked_array([labels[:50], labels[50:]]),
+    "arrow large": lambda labels: pa.chunked_array([labels], pa.large_string()),
+    "arrow dictionaries": lambda labels: pa.chunked_array(
+        [pa.array(part).dictionary_encode() for part in (labels[:50], labels[50:])]
+    ),
+}
+
+
+@pytest.mark.parametrize("form", TEXT_COLUMNS)
+def test_labels_survive_every_layout_of_text(form):
+    labels = np.random.default_rng(0).choice([*WORDS * 50, *map(str, range(600))], 2000).tolist()
+    labels[2] = None
+    column = TEXT_COLUMNS[form](labels)
+    factor = as_factor(column[3:], "y")
+    assert factor.levels == tuple(sorted(set(labels[3:])))
+    assert [factor.levels[code] for code in factor.codes] == labels[3:]
+    with pytest.raises(ValueError, match=r"missing value .* row 1"):
+        as_factor(column[1:], "y")
+
+
+def test_dummies_that_would_fill_the_memory_are_refused():
+    column = pd.Series(pd.Categorical.from_codes(np.arange(1_100_000) % 2000, range(2000)))
+    with pytest.raises(ValueError, match="1,999 dummies for 1,100,000 rows, but the limit"):
+        as_design(column, "X")
+
+
 @pytest.mark.parametrize(
     ("data", "error", "message"),
     [

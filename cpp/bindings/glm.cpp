@@ -164,6 +164,8 @@ py::tuple predict(const std::string& family_name, const Array<double>& centres,
           "the model's arrays do not match");
   require(offsets.cols == 0 || (offsets.cols == predictors && offsets.rows == rows),
           "expected an offset for each row and predictor");
+  require(classes > 0 ? output != glm::Output::linear || classes == 2 : output == glm::Output::mean,
+          "the model has no such output");
   const auto run = [&](std::span<double> out, std::span<Index> winners) {
     const auto on = [&]<class T>(Matrix<const T> cells) {
       return without_gil(glm::predict<T>, model, cells, offsets, output, out, winners, workers);

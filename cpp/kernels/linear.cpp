@@ -62,7 +62,9 @@ Doubles predict_by_columns(Matrix<const T> x, Index rows, const double* centre,
   return zero_if_finite;
 }
 
-/// Takes a few rows at once, with vectors along them if they are contiguous and else across them.
+}  // namespace
+
+// Takes a few rows at once, with vectors along them if they are contiguous and else across them.
 template <class T>
 bool predict_rows(Matrix<const T> x, const double* centre, const double* slopes, double intercept,
                   double* __restrict out) {
@@ -73,6 +75,9 @@ bool predict_rows(Matrix<const T> x, const double* centre, const double* slopes,
     Doubles parts[kLanes] = {};
     for (Index j = 0; j < along; j += kLanes) {
       const Doubles shift = simd::load(centre + j), weight = simd::load(slopes + j);
+      for (Index k = 0; k < kLanes * kLanes; k += 64 / sizeof(T)) {
+        fetch(&x(i, 0), kRowsAhead * x.row_stride + j * kLanes + k);
+      }
       for (int row = 0; row < kLanes; ++row) {
         parts[row] += (load_widened(&x(i + row, 0) + j) - shift) * weight;
       }
@@ -94,8 +99,6 @@ bool predict_rows(Matrix<const T> x, const double* centre, const double* slopes,
   }
   return simd::sum(zero_if_finite) == 0;
 }
-
-}  // namespace
 
 template <class T>
 bool predict_linear(Matrix<const T> x, std::span<const double> centre,
@@ -119,6 +122,8 @@ bool predict_linear(Matrix<const T> x, std::span<const double> centre,
   return finite;
 }
 
+template bool predict_rows(Matrix<const float>, const double*, const double*, double, double*);
+template bool predict_rows(Matrix<const double>, const double*, const double*, double, double*);
 template bool predict_linear(Matrix<const float>, std::span<const double>, std::span<const double>,
                              double, double*, Workers&);
 template bool predict_linear(Matrix<const double>, std::span<const double>, std::span<const double>,

@@ -61,6 +61,11 @@ def test_ordinal_text_is_never_sorted_by_the_alphabet(y):
         ox.GLMClassifier("ordinal").fit(U, y)
 
 
+def test_the_alphabets_order_is_another_and_worse_model():
+    model = ox.GLMClassifier("ordinal", sorted(LEVELS)).fit(U, WORDS)
+    assert model.log_likelihood_ == pytest.approx(-9.687914, abs=1e-6)
+
+
 def test_an_unused_level_is_dropped_with_notice():
     with pytest.warns(ox.OccamWarning, match="unused levels: 'top' dropped"):
         model = ox.GLMClassifier("ordinal", [*LEVELS, "top"]).fit(U, WORDS)
@@ -215,6 +220,13 @@ def test_one_row_is_flagged(family):
         (ox.GLMClassifier(), {"y": [None, *WORDS[1:]]}, ValueError, "missing value .* row 0"),
         (ox.GLMClassifier(), {"y": 0 * C}, ValueError, "one class"),
         (ox.GLMClassifier(), {"X": np.ones((9, 2000))}, ValueError, "4,002 parameters"),
+        (ox.GLMClassifier(), {"X": np.c_[:4001], "y": np.r_[:4001]}, ValueError, "y has 4,001 lev"),
+        (
+            ox.GLMRegressor(),
+            {"X": pd.DataFrame(np.c_[:2000, :2000, :2000]).astype("category")},
+            ValueError,
+            "X has 5,997 columns with its dummies, but the limit is 4,000",
+        ),
         (ox.GLMClassifier(levels=[0, 1]), {}, ValueError, "y has 2 at row 4"),
         (ox.GLMClassifier(levels=[0, 1, 1, 2]), {}, ValueError, "must not repeat"),
         (ox.GLMClassifier(levels={0, 1, 2}), {}, TypeError, "levels must list"),

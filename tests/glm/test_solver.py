@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 
 import occamx as ox
+from occamx.families.glm import waiting
 from tests.glm.data import (
     CLASSIFIERS,
     FAMILIES,
@@ -333,6 +334,19 @@ def test_an_exact_fit_is_flagged(y):
         model = ox.GLMRegressor().fit(np.c_[0:8], y)
     assert (model.log_likelihood_, model.deviance_) == (np.inf, 0)
     assert_allclose(model.predict(np.c_[0:8]), y, rtol=1e-14)
+
+
+def test_wide_linear_algebra_gives_the_same_from_its_own_thread(monkeypatch):
+    X, y = simulate("gaussian")
+
+    def results():
+        with pytest.warns(ox.OccamWarning, match="collinear"):
+            model = ox.GLMRegressor().fit(np.c_[X, X[:, 0]], y)
+        return np.r_[model.covariance_.ravel(), model.log_evidence_]
+
+    inline = results()
+    monkeypatch.setattr(waiting, "_SLOW_SIZE", 0)
+    assert_array_equal(results(), inline)
 
 
 def test_ctrl_c_stops_a_long_fit():

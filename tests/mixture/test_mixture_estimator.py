@@ -32,12 +32,14 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("dims", [1, 2, 3, 4, 5, 6, 7, 12])
+@pytest.mark.parametrize("dims", [1, 2, 3, 4, 5, 6, 7, 12, 21])
 @pytest.mark.parametrize("covariance", ["VVV", "VVI"])
-def test_steps_match_a_naive_em(covariance, dims):
-    X, _ = blobs(501, dims)
+@pytest.mark.parametrize("apart", [False, True])
+def test_steps_match_a_naive_em(covariance, dims, apart):
+    X, labels = blobs(501, dims)
     rng = np.random.default_rng(1)
     weights, start = rng.exponential(size=len(X)), rng.integers(3, size=len(X))
+    start = labels if apart else start
     posteriors = np.eye(3)[start]
     for _ in range(4):
         shares = (posteriors * weights[:, None]).T
@@ -53,6 +55,7 @@ def test_steps_match_a_naive_em(covariance, dims):
     assert model.n_iter_ == 3
     np.testing.assert_allclose(model.means_, means, atol=1e-9)
     np.testing.assert_allclose(model.covariances_, covariances, atol=1e-9)
+    np.testing.assert_allclose(model.variances_, np.einsum("kii->ki", covariances), atol=1e-9)
     np.testing.assert_allclose(model.score_samples(X), log_density, atol=1e-9)
     np.testing.assert_allclose(model.predict_proba(X), posteriors, atol=1e-9)
     np.testing.assert_array_equal(model.predict(X), posteriors.argmax(1))
@@ -200,6 +203,9 @@ def test_running_out_of_steps_is_flagged():
         ({"max_iter": 0}, {}, "max_iter"),
         ({"tol": -1}, {}, "tol"),
         ({"n_init": 0}, {}, "n_init"),
+        ({"n_init": 10**9}, {}, "n_init must be at most 10,000"),
+        ({"max_iter": 10**12}, {}, "max_iter must be at most 10,000,000"),
+        ({"n_components": 1001}, {}, "n_components must be at most 1,000"),
         ({"n_components": 2}, {"init": [0] * 300}, "component 1 no rows"),
         ({"n_components": 2}, {"init": [0, 1, 2] * 100}, "row 2 is 2"),
         ({}, {"X": np.ones((3, 501))}, "diagonal structure"),
@@ -209,6 +215,26 @@ def test_running_out_of_steps_is_flagged():
 def test_bad_input(settings, arguments, message):
     with pytest.raises(ValueError, match=message):
         ox.GaussianMixture(**settings).fit(**{"X": blobs()[0]} | arguments)
+
+
+def test_results_that_would_fill_the_memory_are_refused():
+    X = np.random.default_rng(0).normal(size=(20, 20_000))
+    model = ox.GaussianMixture(1, "VVI").fit(X)
+    with pytest.raises(AttributeError, match="read variances_"):
+        _ = model.covariances_
+    np.testing.assert_allclose(model.variances_[0], X.var(axis=0))
+    assert model.plot(X).lines
+    with pytest.raises(ValueError, match="n_samples must be at most 50,000"):
+        model.sample(10**6)
+
+
+def test_a_fine_step_that_few_rows_show_still_counts():
+    """Nearly all rows lie on a grid of 1, but a small cluster is resolved far more finely."""
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(0, 9, 1990).round(), rng.normal(60.5, 0.05, 10)]
+    model = ox.GaussianMixture(2, "V").fit(x, init=x > 50)
+    assert not model.collapsed_
+    assert model.variances_[1, 0] == pytest.approx(x[-10:].var())
 
 
 def test_plots():

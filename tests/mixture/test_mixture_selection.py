@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import norm
+from sklearn import mixture
 
 import occamx as ox
 from tests.support import check_interruptible, check_result, containers
@@ -64,6 +65,14 @@ def test_spikes_on_rounded_data_cannot_win(scale):
     assert result["E", 1].criterion - 200 * np.log(scale) == pytest.approx(270.6837, abs=1e-4)
     assert (result["V", 5].status, result["V", 5].probability) == ("degenerate", 0)
     check_result(result)
+
+
+def test_spikes_that_a_fixed_floor_rewards_are_flagged_and_lose():
+    X = RATINGS[:, None] * 1.0
+    assert mixture.GaussianMixture(5, random_state=0).fit(X).bic(X) == pytest.approx(-875, abs=1)
+    with pytest.warns(ox.OccamWarning, match="collapsed"):
+        result = ox.compare({k: ox.GaussianMixture(k).fit(X) for k in (1, 5)}, by="bic")
+    assert (result.best, result[5].probability) == (1, 0)
 
 
 @pytest.mark.filterwarnings("ignore::occamx.OccamWarning")

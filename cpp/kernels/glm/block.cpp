@@ -5,6 +5,7 @@
 
 #include "kernels/dense.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/linear.hpp"
 #include "kernels/wide.hpp"
 
 namespace occamx::glm {
@@ -197,12 +198,12 @@ void Block::prefetch(Index lines) {
 
 void Block::predict(const double* coefficients, Index k, double* eta) {
   if (in_place_) {
-    const bool intercept = problem_->data().intercept;
-    std::fill_n(eta, rows_, intercept ? *coefficients++ : 0);
-    if (!offsets_.empty()) add_scaled(eta, 1, offsets_[k], rows_);
-    std::fill(eta + source_.x.rows, eta + rows_, 0);
+    const double intercept = problem_->data().intercept ? *coefficients++ : 0;
     for (Index j = 0; j < source_.x.cols; ++j) scratch_[j] = coefficients[j] * factors_[j];
-    return source_.add_times(scratch_.data(), eta);
+    predict_rows(source_.x, centres_.data(), scratch_.data(), intercept, eta);
+    std::fill(eta + source_.x.rows, eta + rows_, 0);
+    if (!offsets_.empty()) add_scaled(eta, 1, offsets_[k], rows_);
+    return;
   }
   constexpr int kVectors = 8;
   static_assert(kRowPadding % (kVectors * kLanes) == 0);

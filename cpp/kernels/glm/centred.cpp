@@ -1,8 +1,8 @@
 #include "kernels/glm/centred.hpp"
 
 #include <cmath>
-#include <cstdint>
 
+#include "kernels/linear.hpp"
 #include "kernels/simd.hpp"
 
 namespace occamx::glm {
@@ -13,28 +13,8 @@ constexpr int kLanes = simd::kLanes<double>;
 /// Rows or vectors in flight: enough to hide a multiply-add's latency.
 constexpr int kGroup = 8;
 constexpr int kLineValues = 8;
-constexpr Index kRowsAhead = 32;
-
-/// The address may lie past the matrix, which a pointer must not.
-void fetch(const double* base, Index offset) {
-  const auto address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(double);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 3);
-}
 
 bool has_long_rows(Matrix<const double> x) { return x.col_stride == 1 && x.cols >= kLanes; }
-
-/// Lane k is the sum of vector k.
-Doubles sum_each(const Doubles* v) {
-#ifdef __AVX2__
-  const auto pairs = [](Doubles a, Doubles b) {
-    return __builtin_shufflevector(a, b, 0, 4, 2, 6) + __builtin_shufflevector(a, b, 1, 5, 3, 7);
-  };
-  const Doubles a = pairs(v[0], v[1]), b = pairs(v[2], v[3]);
-  return __builtin_shufflevector(a, b, 0, 1, 4, 5) + __builtin_shufflevector(a, b, 2, 3, 6, 7);
-#else
-  return Doubles{simd::sum(v[0]), simd::sum(v[1])};
-#endif
-}
 
 /// Calls visit(j, keep) on vectors that cover a row. The last may overlap the one before; `keep`
 /// is 0 in the lanes that were already seen.
@@ -59,28 +39,6 @@ struct LaneMoments {
 };
 
 // Each function below takes whole groups of rows, and returns how many rows that was.
-
-Index times_by_rows(const Centred centred, const double* slopes, double* out) {
-  const Matrix<const double> x = centred.x;
-  Index i = 0;
-  for (; i + kGroup <= x.rows; i += kGroup) {
-    const double* rows = &x(i, 0);
-    Doubles sums[kGroup] = {};
-    across_row(x.cols, [&](Index j, Doubles keep) {
-      const Doubles centre = simd::load(centred.centres + j), slope = keep * simd::load(slopes + j);
-      for (int k = 0; k < kGroup * kLanes; k += kLineValues) {
-        fetch(rows, kRowsAhead * x.row_stride + j * kGroup + k);
-      }
-      for (int k = 0; k < kGroup; ++k) {
-        sums[k] += (simd::load(rows + k * x.row_stride + j) - centre) * slope;
-      }
-    });
-    for (int k = 0; k < kGroup; k += kLanes) {
-      simd::store(out + i + k, simd::load(out + i + k) + sum_each(sums + k));
-    }
-  }
-  return i;
-}
 
 Index transposed_times_by_rows(const Centred centred, const double* values, double* out) {
   const Matrix<const double> x = centred.x;
@@ -141,30 +99,6 @@ Index moments_by_columns(const Centred centred, const double* weights, Moments* 
   return rows;
 }
 
-template <int kColumns>
-void add_columns(const Centred& centred, Index j, const double* slopes, Index rows, double* out) {
-  const double* columns = centred.x.data + j * centred.x.col_stride;
-  const Index stride = centred.x.col_stride;
-  Doubles centre[kColumns], slope[kColumns];
-  for (int k = 0; k < kColumns; ++k) {
-    centre[k] = simd::broadcast(centred.centres[j + k]), slope[k] = simd::broadcast(slopes[j + k]);
-  }
-  for (Index i = 0; i < rows; i += kLanes) {
-    Doubles sum = simd::load(out + i);
-    for (int k = 0; k < kColumns; ++k)
-      sum += (simd::load(columns + k * stride + i) - centre[k]) * slope[k];
-    simd::store(out + i, sum);
-  }
-}
-
-Index times_by_columns(const Centred centred, const double* slopes, double* out) {
-  const Index rows = centred.x.rows - centred.x.rows % kLanes;
-  Index j = 0;
-  for (; j + 4 <= centred.x.cols; j += 4) add_columns<4>(centred, j, slopes, rows, out);
-  for (; j < centred.x.cols; ++j) add_columns<1>(centred, j, slopes, rows, out);
-  return rows;
-}
-
 Index transposed_times_by_columns(const Centred centred, const double* values, double* out) {
   const Matrix<const double> x = centred.x;
   const Index rows = x.rows - x.rows % (kGroup * kLanes);
@@ -186,16 +120,6 @@ Index transposed_times_by_columns(const Centred centred, const double* values, d
 }  // namespace
 
 bool Centred::is_vectorised() const { return x.row_stride == 1 || has_long_rows(x); }
-
-void Centred::add_times(const double* slopes, double* out) const {
-  const Index done = x.row_stride == 1  ? times_by_columns(*this, slopes, out)
-                     : has_long_rows(x) ? times_by_rows(*this, slopes, out)
-                                        : 0;
-  for (Index j = 0; j < x.cols; ++j) {
-    const double centre = centres[j], slope = slopes[j];
-    for (Index i = done; i < x.rows; ++i) out[i] += (x(i, j) - centre) * slope;
-  }
-}
 
 void Centred::add_transposed_times(const double* values, double* out) const {
   const Index done = x.row_stride == 1  ? transposed_times_by_columns(*this, values, out)

@@ -1,4 +1,4 @@
-// Products with a matrix whose columns are centred as they are read, so that nothing is copied
+// Sums down the columns of a matrix that is centred as it is read, so that nothing is copied
 // and an offset costs no digits.
 #pragma once
 
@@ -27,8 +27,6 @@ struct Centred {
   /// Whether the products run on whole vectors. Otherwise a copy is faster, if it is used twice.
   bool is_vectorised() const;
 
-  /// out += (x - centres) slopes
-  void add_times(const double* slopes, double* out) const;
   /// out += (x - centres)' values
   void add_transposed_times(const double* values, double* out) const;
   /// Adds each column's weighted sum and sum of squares, and its largest magnitude.

@@ -18,30 +18,26 @@ constexpr double kTaskNanoseconds = 40'000;
 class Scores {
  public:
   explicit Scores(const Predictor& model)
-      : model_(model), classes_(std::ssize(model.positions)), strips_(new Strip[classes_ + 1]) {}
+      : model_(model), classes_(std::ssize(model.positions)), strips_(new Strip[classes_]) {}
 
-  /// False if a predictor is not finite.
+  /// False if a predictor is not finite. With `only`, the only predictor is written there instead.
   template <class T>
-  bool compute(Matrix<const T> x, Matrix<const double> offset, Index first, Workers& workers) {
+  bool compute(Matrix<const T> x, Matrix<const double> offset, Index first, double* only) {
     rows_ = std::min(kBlockRows, x.rows - first);
     x.data += first * x.row_stride;
     x.rows = rows_;
     const bool ordinal = model_.family == Family::ordinal;
     bool finite = true;
     for (Index k = 0; k < (ordinal ? 1 : std::ssize(model_.constants)); ++k) {
-      double* eta = strips_[k + 1 - (classes_ == 0)];
-      finite &= predict_linear(x, model_.centres, model_.slopes.subspan(k * x.cols, x.cols),
-                               ordinal ? 0 : model_.constants[k], eta, workers);
+      double* eta = only ? only : strips_[k + 1].values;
+      finite &= predict_rows(x, model_.centres.data(), model_.slopes.data() + k * x.cols,
+                             ordinal ? 0 : model_.constants[k], eta);
       for (Index i = 0; offset.cols && i < rows_; ++i) eta[i] += offset(first + i, k);
     }
-    if (classes_ > 0) std::fill_n(strips_[0].values, rows_, 0.0);
+    if (only) return finite;
+    std::fill_n(strips_[0].values, rows_, 0.0);
     if (ordinal) split_at_thresholds();
     return finite;
-  }
-
-  void write_linear(double* out, bool exponentiate) const {
-    std::copy_n(strips_[classes_ > 0].values, rows_, out);
-    if (exponentiate) exp_in_place(rows_of(out));
   }
 
   void write_winners(Index* out) {
@@ -140,19 +136,19 @@ bool predict(const Predictor& predictor, Matrix<const T> x, Matrix<const double>
       0.2 + 0.07 * predictor.slopes.size() + 0.4 * predictor.positions.size();
   const Index task_rows =
       kBlockRows * std::max<Index>(1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
+  const bool linear = output == Output::linear || predictor.positions.empty();
   std::atomic<bool> finite = true;
   workers.for_each(ceil_div(x.rows, task_rows), row_nanoseconds * x.rows, [&](Index task, int) {
     Scores scores(predictor);
     const Index end = std::min(x.rows, (task + 1) * task_rows);
     for (Index first = task * task_rows; first < end; first += kBlockRows) {
-      if (!scores.compute(x, offset, first, workers)) finite = false;
+      if (!scores.compute(x, offset, first, linear ? &out[first] : nullptr)) finite = false;
       if (output == Output::winner) {
         scores.write_winners(&winners[first]);
-      } else if (output == Output::linear || predictor.positions.empty()) {
-        scores.write_linear(&out[first],
-                            output == Output::mean && predictor.family != Family::gaussian);
-      } else {
+      } else if (!linear) {
         scores.write_softmax(&out[first], x.rows, output == Output::log_probability);
+      } else if (output == Output::mean && predictor.family != Family::gaussian) {
+        exp_in_place(out.subspan(first, std::min(kBlockRows, end - first)));
       }
     }
   });

@@ -235,12 +235,7 @@ def _parse(column: Data, source: str, name: str) -> Factor | FloatArray:
         return as_vector(numbers, described)
     if not (_is_categorical(column) or _holds_text(column, source, name)):
         return as_vector(column, described)
-    factor = as_factor(column, described)
-    if len(factor.levels) > MAX_LEVELS:
-        raise ValueError(
-            f"{described} has {len(factor.levels):,} levels, but the limit is {MAX_LEVELS:,}: "
-            "drop it if it names the rows, or convert it if it holds numbers as text"
-        )
+    factor = as_factor(column, described, max_levels=MAX_LEVELS)
     # numpy turns the numbers of a mixed table into text, where they would pass for levels.
     if (
         isinstance(column, np.ndarray)

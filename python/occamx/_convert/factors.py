@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -47,9 +48,10 @@ class Factor:
                 raise ValueError(f"{name} has {level!r} at row {row}, but its levels are {known}")
 
 
-def as_factor(column: Data, name: str) -> Factor:
+def as_factor(column: Data, name: str, *, max_levels: float = math.inf) -> Factor:
     """Labels with none missing. Levels keep a categorical type's order, or else are sorted."""
-    codes, found, declared, ordered = _factorize(column, name)
+    codes, found, declared, ordered = _factorize(column, name, max_levels)
+    _check_count(len(found), name, max_levels)
     absent = [code for code, level in enumerate(found) if is_missing_object(level)]
     if absent or (codes < 0).any():
         row = np.isin(codes, [-1, *absent]).argmax()
@@ -74,7 +76,17 @@ def as_labels(data: Data, name: str) -> NDArray[Any]:
     return array
 
 
-def _factorize(column: Data, name: str) -> tuple[IntArray, list[Any], list[Any] | None, bool]:
+def _check_count(count: int, name: str, max_levels: float) -> None:
+    if count > max_levels:
+        raise ValueError(
+            f"{name} has {count:,} levels, but the limit is {max_levels:,}: "
+            "drop it if it names the rows, or treat it as numbers if it holds them"
+        )
+
+
+def _factorize(
+    column: Data, name: str, max_levels: float
+) -> tuple[IntArray, list[Any], list[Any] | None, bool]:
     """Codes and labels in any order; then the levels as declared, and whether that is a ranking.
 
     The commonest columns go round narwhals, which takes longer than a small fit.
@@ -98,7 +110,7 @@ def _factorize(column: Data, name: str) -> tuple[IntArray, list[Any], list[Any] 
         return *read, column.dtype.categories.to_list() if kind == "Enum" else None, kind == "Enum"
     series = _as_series(column)
     if series is None:
-        return *_factorize_array(column, name), None, False
+        return *_factorize_array(column, name, max_levels), None, False
     return *(read or _factorize_series(series)), *_declared_levels(series)
 
 
@@ -116,7 +128,9 @@ def _as_series(column: Data) -> nw.Series[Any] | None:
     return found if isinstance(found, nw.Series) else None
 
 
-def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
+def _factorize_array(
+    column: Data, name: str, max_levels: float = math.inf
+) -> tuple[IntArray, list[Any]]:
     array = as_labels(column, name)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -131,6 +145,7 @@ def _factorize_array(column: Data, name: str) -> tuple[IntArray, list[Any]]:
             return codes, np.flatnonzero(present).astype(array.dtype).tolist()
     if array.dtype.kind != "O":
         found = np.unique(array)
+        _check_count(len(found), name, max_levels)
         labels = list(found) if found.dtype.kind in "Mm" else found.tolist()
         return np.searchsorted(found, array), labels
     return core.labels.of_objects(array)

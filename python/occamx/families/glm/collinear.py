@@ -4,12 +4,14 @@ The solver's normal equations square the condition number; a QR factorisation do
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from occamx._types import BoolArray, FloatArray
 from occamx.families.glm.problem import Problem
+from occamx.families.glm.waiting import interruptibly
 
 _CELLS_PER_BLOCK = 1 << 18
 _ALIASED = 1e-9
@@ -30,7 +32,7 @@ def orthonormalise(problem: Problem) -> Orthonormal:
     basis, aliased = _independent_basis(_triangle(problem), noise)
     columns = np.empty((len(problem.X), basis.shape[1]))
     for rows, block in _standardised(problem):
-        np.matmul(block, basis, out=columns[rows])
+        columns[rows] = product(block, basis)
     inner = problem.with_columns(columns)
 
     carry = np.zeros((layout.size, inner.layout.size))
@@ -42,7 +44,11 @@ def orthonormalise(problem: Problem) -> Orthonormal:
     to_means = inner.layout.move_origin(
         np.eye(inner.layout.size), -inner.units.centre / inner.units.scale
     )
-    return Orthonormal(inner, layout.move_origin(carry @ to_means, -units.mean), aliased)
+    return Orthonormal(inner, layout.move_origin(product(carry, to_means), -units.mean), aliased)
+
+
+def product(left: FloatArray, right: FloatArray) -> FloatArray:
+    return interruptibly(len(right), lambda: left @ right)
 
 
 def _standardised(problem: Problem) -> Iterator[tuple[slice, FloatArray]]:
@@ -59,7 +65,8 @@ def _triangle(problem: Problem) -> FloatArray:
     for rows, block in _standardised(problem):
         if len(problem.weights):
             block *= np.sqrt(problem.weights[rows, np.newaxis])
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
+        reduce = partial(np.linalg.qr, np.vstack([triangle, block]), mode="r")
+        triangle = np.asarray(interruptibly(problem.layout.columns, reduce))
     scaled: FloatArray = triangle / np.sqrt(problem.total_weight)
     return scaled
 

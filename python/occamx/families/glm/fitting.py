@@ -11,7 +11,7 @@ import numpy as np
 from occamx._native import core
 from occamx._types import BoolArray, FloatArray
 from occamx.evidence.fits import gaussian_log_likelihood
-from occamx.families.glm.collinear import orthonormalise
+from occamx.families.glm.collinear import orthonormalise, product
 from occamx.families.glm.gaussian import Quadratic
 from occamx.families.glm.prior import DEFAULT_SCALE, Posterior, laplace, make_prior
 from occamx.families.glm.problem import FLAT, NOTHING, Prior, Problem, Units
@@ -73,7 +73,7 @@ def _maximise(problem: Problem) -> Estimate:
     best = _read(inner, inner.solve())
     matrix = to_original[: problem.layout.coefficients, : inner.layout.coefficients]
     best.coefficients = matrix @ best.coefficients
-    best.covariance = matrix @ best.covariance @ matrix.T
+    best.covariance = product(product(matrix, best.covariance), matrix.T)
     best.units, best.aliased, best.start = problem.units, aliased, NOTHING
     return best
 

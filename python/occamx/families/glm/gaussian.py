@@ -12,6 +12,7 @@ import numpy as np
 from occamx._native import core
 from occamx._types import FloatArray
 from occamx.families.glm.prior import Posterior
+from occamx.families.glm.waiting import interruptibly
 
 _LOG_SIGMA_SD = core.glm.NUISANCE_SD
 _LOG_SIGMAS = np.linspace(-16, 10, 53)
@@ -42,6 +43,9 @@ class Quadratic(NamedTuple):
     converged: bool
 
     def integrate(self) -> tuple[Posterior, Mode]:
+        return interruptibly(len(self.coefficients), self._integrate)
+
+    def _integrate(self) -> tuple[Posterior, Mode]:
         gains, start, back = self._diagonalise()
 
         def at(log_sigma: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:

@@ -8,6 +8,8 @@ import numpy as np
 from occamx._convert.factors import Factor, as_factor
 from occamx._types import Data, FloatArray, IntArray
 
+_MAX_CLASSES = 4000
+
 
 class Classes(NamedTuple):
     levels: tuple[Any, ...]
@@ -17,7 +19,7 @@ class Classes(NamedTuple):
 
 
 def read_labels(y: Data, rows: int) -> Factor:
-    factor = as_factor(y, "y")
+    factor = as_factor(y, "y", max_levels=_MAX_CLASSES)
     if len(factor.codes) != rows:
         raise ValueError(f"y has {len(factor.codes)} values, but {rows} were expected")
     return factor
