@@ -1,4 +1,5 @@
 #include "bindings/common.hpp"
+#include "kernels/cholesky.hpp"
 #include "kernels/evidence/checksum.hpp"
 #include "kernels/evidence/conjugate.hpp"
 #include "kernels/evidence/sampler.hpp"
@@ -44,6 +45,15 @@ void bind_conjugate(py::module_& m) {
                                      mutable_view(mode), workers));
       },
       "counts"_a.noconvert(), "prior"_a.noconvert(), "mode"_a.noconvert(), "workers"_a);
+
+  m.def(
+      "cholesky",
+      [](Array<double> square, Workers& workers) {
+        require(square.ndim() == 2 && square.shape(0) == square.shape(1), "expected a square");
+        return without_gil(cholesky, mutable_view(square), square.shape(0), PivotFloor{0, 1e-307},
+                           &workers, std::span<double>());
+      },
+      "square"_a.noconvert(), "workers"_a);
 
   m.def(
       "regress",

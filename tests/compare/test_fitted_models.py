@@ -18,6 +18,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.tsa.ar_model import AutoReg
+from statsmodels.tsa.holtwinters import ExponentialSmoothing
+from statsmodels.tsa.vector_ar.var_model import VAR
 
 import occamx as ox
 from occamx.evidence.fits import Sample
@@ -303,6 +305,50 @@ def test_a_glm_scale_is_taken_at_its_maximum():
     fit = sm.GLM(Y, np.ones(8), sm.families.Gamma(sm.families.links.Log())).fit()
     expected = stats.gamma.logpdf(Y, *stats.gamma.fit(Y, floc=0)).sum()
     assert ox.compare({0: fit})[0][2:4] == pytest.approx((expected, 2))
+
+
+def test_a_vector_autoregression_counts_its_covariance():
+    series = np.random.default_rng(0).normal(size=(40, 2))
+    fit = VAR(series).fit(1)
+    c = ox.compare({"var": fit})
+    density = stats.multivariate_normal(cov=np.cov(fit.resid.T, ddof=0))
+    assert c["var"].log_likelihood == pytest.approx(density.logpdf(fit.resid).sum())
+    assert c["var"].n_parameters == 2 + 4 + 3
+
+
+@pytest.mark.filterwarnings("ignore::occamx.OccamWarning")
+def test_parameters_that_statsmodels_miscounts():
+    design = sm.add_constant(X)
+    models = {
+        "refitted": (sm.GLM(Y, design).fit_regularized(alpha=1e-3, refit=True), 3),
+        "given correlation": (sm.GLSAR(Y, design, rho=np.array([0.5])).fit(), 3),
+        "fitted correlation": (sm.GLSAR(Y, design, rho=1).iterative_fit(), 4),
+    }
+    for name, (fit, count) in models.items():
+        assert ox.compare({name: fit})[name].n_parameters == count
+
+
+def test_statsmodels_fits_without_a_likelihood_or_data_are_refused():
+    emptied = sm.OLS(Y, X).fit()
+    emptied.remove_data()
+    with pytest.raises(ValueError, match="remove_data"):
+        ox.compare({"a": emptied})
+    for model in (ExponentialSmoothing(Y), sm.RecursiveLS(Y, X)):
+        with pytest.raises(TypeError, match="no full likelihood"):
+            ox.compare({"a": model.fit()})
+
+
+def test_the_shortfall_of_an_unfinished_classifier_is_its_distance_from_the_maximum():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2000, 4))
+    classes = (rows[:, :3] / 3 + rng.gumbel(size=(2000, 3))).argmax(axis=1)
+    best, short = (LogisticRegression(C=np.inf).fit(rows, classes) for _ in range(2))
+    short.coef_[0] += 0.1
+    short.max_iter = 1
+    with pytest.warns(ox.OccamWarning, match="not at its maximum"):
+        c = ox.compare({"best": best, "short": short}, rows, classes)
+    stated = float(c["short"].flags[0].split("about ")[1].split()[0])
+    assert stated == pytest.approx(c["best"].log_likelihood - c["short"].log_likelihood, rel=0.1)
 
 
 def test_time_series_must_condition_on_the_same_rows():

@@ -131,8 +131,8 @@ Regression regress(Matrix<const double> x, std::span<const double> y,
                    Workers& workers) {
   const Index size = x.cols, width = size + 1;
   const auto prior_cell = [&](Index i, Index j) {
-    if (j == size) return 0.0;
-    return std::ssize(prior.root) > size ? prior.root[i * size + j] : i == j ? prior.root[j] : 0;
+    if (j == size || j < i) return 0.0;
+    return std::ssize(prior.root) > size ? prior.root[j * size + i] : i == j ? prior.root[j] : 0;
   };
   std::vector<double> units(width);
   for (Index j = 0; j < width; ++j) {

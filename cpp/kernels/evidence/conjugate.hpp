@@ -30,7 +30,7 @@ std::optional<Exact> dirichlet(std::span<const double> counts, std::span<const d
 
 struct NormalInverseGamma {
   std::span<const double> mean;
-  std::span<const double> root;  ///< Row-major upper U with U'U = precision, or only its diagonal.
+  std::span<const double> root;  ///< The precision's Cholesky factor, or only its diagonal.
   double shape, scale;
 };
 

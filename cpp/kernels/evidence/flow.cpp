@@ -22,6 +22,7 @@ std::vector<Parabola> find_parabolas(const Points& points, Workers& workers) {
   Values columns = columns_of(points.x);
   columns.resize(rows * width);
   for (Index j = 0; j < dims; ++j) {
+    workers.checkpoint();
     const double centre = dot(column_of(points.x, j), points.weights);
     for (Index i = j * rows; i < (j + 1) * rows; ++i) {
       columns[dims * rows + i] = (columns[i] - centre) * (columns[i] - centre);
@@ -103,12 +104,12 @@ double Flow::fit_funnels(Values columns, std::span<const double> weights, Worker
   const Index rows = std::ssize(weights), dims = std::ssize(columns) / rows;
   const Points moved{Matrix<const double>::col_major(columns.data(), rows, dims), weights};
   Values logs(rows);
-  straighten(columns, logs);
+  straighten(columns, logs, workers);
   while (funnels_.size() < kMostFunnels) {
     const std::optional<Funnel> funnel = Funnel::fit(moved, workers);
     if (!funnel && !funnels_.empty()) break;
     funnels_.push_back(funnel ? *funnel : Funnel::linear(moved, workers));
-    funnels_.back().straighten(columns, logs);
+    funnels_.back().straighten(columns, logs, workers);
     if (!funnel) break;
   }
   for (Index j = 0; j < dims; ++j) {
@@ -117,12 +118,13 @@ double Flow::fit_funnels(Values columns, std::span<const double> weights, Worker
   return dot(logs, weights);
 }
 
-void Flow::straighten(std::span<double> columns, std::span<double> log_jacobians) const {
+void Flow::straighten(std::span<double> columns, std::span<double> log_jacobians,
+                      Workers& workers) const {
   const Index rows = std::ssize(log_jacobians);
   for (const Ridge& ridge : std::views::reverse(ridges_)) {
     subtract(ridge, &columns[ridge.parent * rows], columns.subspan(ridge.child * rows, rows));
   }
-  for (const Funnel& funnel : funnels_) funnel.straighten(columns, log_jacobians);
+  for (const Funnel& funnel : funnels_) funnel.straighten(columns, log_jacobians, workers);
 }
 
 void Flow::bend(std::span<double> point) const {

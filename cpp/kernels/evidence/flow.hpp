@@ -14,7 +14,8 @@ class Flow {
   static std::optional<Flow> fit(const mixture::Points& points, Workers& workers);
 
   /// Maps points that are stored a column after another, and adds to each one's log Jacobian.
-  void straighten(std::span<double> columns, std::span<double> log_jacobians) const;
+  void straighten(std::span<double> columns, std::span<double> log_jacobians,
+                  Workers& workers) const;
   /// The inverse, on one point.
   void bend(std::span<double> point) const;
 

@@ -82,7 +82,7 @@ double Funnel::fit_scale(const Points& points, const Density& plain, Workers& wo
   const Index rows = points.x.rows, dims = points.x.cols;
   const std::span<const double> drivers = column_of(points.x, 0);
   Values residuals = columns_of(points.x), logs(rows, 1e-6);
-  const Values log_scales = whiten(residuals);
+  const Values log_scales = whiten(residuals, workers);
   for (Index j = 1; j < dims; ++j) {
     const double* column = &residuals[j * rows];
     if (!scaled_[j]) continue;
@@ -128,15 +128,16 @@ double Funnel::choose(const Density& plain, const Density& neck, double mean_log
   return total;
 }
 
-void Funnel::straighten(std::span<double> columns, std::span<double> log_jacobians) const {
+void Funnel::straighten(std::span<double> columns, std::span<double> log_jacobians,
+                        Workers& workers) const {
   move_to_front(columns, std::ssize(log_jacobians), driver_);
-  const Values log_scales = whiten(columns);
+  const Values log_scales = whiten(columns, workers);
   for (std::size_t row = 0; row < log_scales.size(); ++row) {
     log_jacobians[row] += log_determinant_ - scaled_count_ * log_scales[row];
   }
 }
 
-Values Funnel::whiten(std::span<double> columns) const {
+Values Funnel::whiten(std::span<double> columns, Workers& workers) const {
   const Index dims = std::ssize(origin_), rows = std::ssize(columns) / dims;
   Values log_scales(rows), factors(rows);
   for (Index row = 0; row < rows; ++row)
@@ -147,12 +148,12 @@ Values Funnel::whiten(std::span<double> columns) const {
     for (double& value : columns.subspan(j * rows, rows)) value -= origin;
   }
   for (Index i = dims - 1; i >= 0; --i) {
+    workers.checkpoint();
     double* column = &columns[i * rows];
     const double own = whitener_[i * dims + i], offset = offsets_[i];
     for (Index row = 0; row < rows; ++row) column[row] = own * column[row] - offset;
     for (Index j = 0; j < i; ++j) {
-      const double *earlier = &columns[j * rows], slope = whitener_[i * dims + j];
-      for (Index row = 0; row < rows; ++row) column[row] += slope * earlier[row];
+      add_scaled(column, whitener_[i * dims + j], &columns[j * rows], rows);
     }
     if (!scaled_[i]) continue;
     for (Index row = 0; row < rows; ++row) column[row] *= factors[row];

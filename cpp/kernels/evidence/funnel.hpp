@@ -28,7 +28,8 @@ class Funnel {
   bool is_linear() const { return scaled_count_ == 0; }
 
   /// Maps points that are stored a column after another, and adds to each one's log Jacobian.
-  void straighten(std::span<double> columns, std::span<double> log_jacobians) const;
+  void straighten(std::span<double> columns, std::span<double> log_jacobians,
+                  Workers& workers) const;
   /// The inverse, on one point.
   void bend(std::span<double> point) const;
 
@@ -38,7 +39,7 @@ class Funnel {
   double choose(const mixture::Density& plain, const mixture::Density& neck, double mean_log_scale);
   double fit_scale(const mixture::Points& points, const mixture::Density& plain, Workers& workers);
   /// As straighten, with the driver already first. Returns the log of each point's scale.
-  Values whiten(std::span<double> columns) const;
+  Values whiten(std::span<double> columns, Workers& workers) const;
 
   double log_scale(double driver) const { return std::clamp(log_scale_(driver), -40.0, 40.0); }
 

@@ -124,7 +124,7 @@ Values Proposal::log_ratios(Matrix<const double> z, std::span<const double> log_
     write_log_densities(points, logs, workers);
     add(0);
     if (!flow_) return;
-    write_flow_log_densities(points, logs);
+    write_flow_log_densities(points, logs, workers);
     add(std::log(flow_share_));
   });
   return ratios;
@@ -158,11 +158,12 @@ void Proposal::write_log_densities(Matrix<const double> z, std::span<double> out
   for (Index row = 0; row < rows; ++row) out[row] += exponent * largest[row];
 }
 
-void Proposal::write_flow_log_densities(Matrix<const double> z, std::span<double> out) const {
+void Proposal::write_flow_log_densities(Matrix<const double> z, std::span<double> out,
+                                        Workers& workers) const {
   const Index dims = z.cols;
   std::ranges::fill(out, log_t_over_normal(dims) - dims / 2.0 * std::log(2 * std::numbers::pi));
   Values columns = columns_of(z), bases(z.rows, 1.0);
-  flow_->straighten(columns, out);
+  flow_->straighten(columns, out, workers);
   const double per_dof = 1 / degrees_of_freedom(dims);
   for (Index j = 0; j < dims; ++j) {
     const double* column = &columns[j * z.rows];

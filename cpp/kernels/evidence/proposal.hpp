@@ -30,7 +30,8 @@ class Proposal {
 
  private:
   void write_log_densities(Matrix<const double> z, std::span<double> out, Workers& workers) const;
-  void write_flow_log_densities(Matrix<const double> z, std::span<double> out) const;
+  void write_flow_log_densities(Matrix<const double> z, std::span<double> out,
+                                Workers& workers) const;
 
   std::optional<Flow> flow_;
   double flow_share_ = 0;

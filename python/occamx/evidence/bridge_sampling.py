@@ -15,8 +15,10 @@ from occamx._warnings import warn
 from occamx.evidence.bounds import Bounds
 from occamx.evidence.calls import LogDensity
 from occamx.evidence.chains import as_chains, centre, split_r_hats, variance_of_mean
+from occamx.evidence.designs import product
 from occamx.evidence.result import Evidence
 
+_MAX_PARAMETERS = 2000
 _FEWEST_PROPOSALS = 1000
 _ROWS_PER_BLOCK = 2048
 _MAX_STEPS = 1000
@@ -54,6 +56,10 @@ def bridge(
     """
     chains = as_chains(draws)
     count, length, size = chains.values.shape
+    if size > _MAX_PARAMETERS:
+        raise ValueError(
+            f"draws must have at most {_MAX_PARAMETERS:,} parameters, one a column, not {size:,}"
+        )
     if length < 4 or count * length < 4 * size + 20:
         raise ValueError(
             f"draws needs at least {4 * size + 20} draws, and 4 in each chain, for {size} "
@@ -113,7 +119,8 @@ class _Gaussian:
         if not (varies := (points != points[0]).any(axis=0)).all():
             raise ValueError(f"the draws of {names[varies.argmin()]!r} do not vary")
         mean, centred = centre(points)
-        covariance = centred.T @ centred / len(points)
+        parts = np.array_split(centred, 1 + centred.size * len(mean) // 10**10)  # for Ctrl-C
+        covariance = np.asarray(sum(part.T @ part for part in parts)) / len(points)
         scales = np.sqrt(np.diag(covariance))
         ridge = 1e-13 * np.eye(len(mean))  # lets the factor show which column is to blame
         factor = np.linalg.cholesky(covariance / np.outer(scales, scales) + ridge)
@@ -125,7 +132,7 @@ class _Gaussian:
         return cls(mean, scales, factor, (np.linalg.inv(factor) / scales).T.copy())
 
     def draw(self, count: int, rng: np.random.Generator) -> FloatArray:
-        points = rng.standard_normal((count, len(self.mean))) @ (self.factor.T * self.scales)
+        points = product(rng.standard_normal((count, len(self.mean))), self.factor.T * self.scales)
         points += self.mean
         return points
 

@@ -30,6 +30,8 @@ def as_chains(draws: Data) -> Chains:
         draws = draws.posterior
     if hasattr(draws, "data_vars"):
         values, names = _join({name: _by_chain(item) for name, item in draws.data_vars.items()})
+    elif {"draw", "sample"} & set(getattr(draws, "dims", ())):
+        values, names = _join({draws.name or "x": _by_chain(draws)})
     elif isinstance(draws, Mapping):
         values, names = _join(_with_chain_axis(draws))
     else:

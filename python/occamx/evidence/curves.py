@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CURVES_DRAWN = 4
+_MAX_WIDTHS = 100  # each repeats every integral, and keeps its draws
 
 
 def compare_curves(
@@ -66,8 +67,10 @@ def compare_curves(
     """
     if not isinstance(models, Mapping) or not models:
         raise ValueError("models must map at least one name to (function, prior)")
-    if np.ndim(widths) != 1:
+    if not isinstance(widths, range) and np.ndim(widths) != 1:
         raise TypeError(f"widths must be a sequence of factors, such as (0.25, 4), got {widths!r}")
+    if len(widths) > _MAX_WIDTHS:
+        raise ValueError(f"widths must list at most {_MAX_WIDTHS} factors, not {len(widths):,}")
     factors = sorted({check_positive(width, "widths") for width in widths} - {1.0})
     data = _Observations.of(x, y, sigma)
     problems = [_Problem.of(name, model, data) for name, model in models.items()]

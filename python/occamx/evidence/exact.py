@@ -23,7 +23,7 @@ from occamx._convert.arrays import refuse_where
 from occamx._native import core
 from occamx._runtime import workers
 from occamx._types import Data, FloatArray
-from occamx.evidence.audit import check_columns, product
+from occamx.evidence.designs import check_columns, product
 from occamx.evidence.fits import Sample
 from occamx.evidence.result import Evidence
 
@@ -222,14 +222,14 @@ def _positive(value: Data, name: str, length: int) -> FloatArray:
 
 
 def _precision_root(precision: Data, width: int) -> FloatArray:
-    """The upper triangle U with U'U = precision, or if that is diagonal its diagonal."""
+    """Its Cholesky factor in the lower triangle or, if that is diagonal, the diagonal alone."""
     if isinstance(precision, int | float) or as_numbers(precision, "precision").ndim < 2:
         return np.full(width, np.sqrt(_positive(precision, "precision", width)))
     matrix = as_table(precision, "precision", columns=width).values
     sizes = np.sqrt(np.abs(np.diag(matrix)))
     if len(matrix) != width or (np.abs(matrix - matrix.T) > 1e-6 * np.outer(sizes, sizes)).any():
         raise ValueError(f"precision must be a symmetric matrix of {width} rows and columns")
-    try:
-        return np.linalg.cholesky(matrix).T.copy()
-    except np.linalg.LinAlgError:
-        raise ValueError("precision must be positive definite, or the prior is improper") from None
+    factor = matrix.copy()
+    if not core.evidence.cholesky(factor, workers(None)):
+        raise ValueError("precision must be positive definite, or the prior is improper")
+    return factor

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax
 from sklearn import linear_model
 from sklearn.base import BaseEstimator, clone
@@ -25,8 +26,9 @@ from sklearn.utils.validation import check_is_fitted
 from occamx._convert import as_counts, as_table, as_vector, as_weights
 from occamx._native import core
 from occamx._types import Data, FloatArray
-from occamx.evidence.audit import NEGLIGIBLE_SHORTFALL, Residuals, Whitener, short_of_maximum
+from occamx.evidence.audit import NEGLIGIBLE_SHORTFALL, Residuals, short_of_maximum
 from occamx.evidence.averaging import own_columns
+from occamx.evidence.designs import Whitener
 from occamx.evidence.fits import (
     EXACT_FIT,
     PENALISED,
@@ -244,19 +246,16 @@ def _logistic(model: Any, design: _Design, y: Data) -> tuple[_Fit, float]:
 def _newton_gain(
     design: FloatArray, weights: FloatArray, observed: Any, chances: FloatArray
 ) -> float:
-    """The log-likelihood that one more Newton step would gain."""
-    free = range(1, chances.shape[1])
-    gradient = np.concatenate([weights * (observed[:, j] - chances[:, j]) @ design for j in free])
-    curvature = np.block(
-        [
-            [
-                design.T * (weights * chances[:, j] * ((j == k) - chances[:, k])) @ design
-                for k in free
-            ]
-            for j in free
-        ]
-    )
-    return float(gradient @ np.linalg.lstsq(curvature, gradient)[0] / 2)
+    """The log-likelihood that one more Newton step would gain. The Hessian is never formed."""
+    gradient = (design.T @ (weights[:, np.newaxis] * (observed - chances))).ravel()
+
+    def bend(step: FloatArray) -> Any:
+        moved = chances * (design @ step.reshape(-1, chances.shape[1]))
+        moved -= chances * moved.sum(axis=1, keepdims=True)
+        return (design.T @ (weights[:, np.newaxis] * moved)).ravel() + 1e-12 * step
+
+    curvature = LinearOperator((len(gradient),) * 2, bend, dtype=np.float64)
+    return float(gradient @ cg(curvature, gradient, rtol=1e-3, maxiter=200)[0] / 2)
 
 
 def _mixture(model: Any, inputs: Data, weights: FloatArray | None) -> Likelihood:

@@ -17,10 +17,17 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.regression.linear_model import GLS, WLS
 from statsmodels.regression.mixed_linear_model import MixedLM
+from statsmodels.regression.recursive_ls import RecursiveLS
+from statsmodels.tsa.ar_model import AutoReg
+from statsmodels.tsa.exponential_smoothing.ets import ETSModel
+from statsmodels.tsa.regime_switching.markov_switching import MarkovSwitching
+from statsmodels.tsa.statespace.mlemodel import MLEModel
+from statsmodels.tsa.vector_ar.var_model import VAR
 
 from occamx._convert import as_frame, as_table, as_vector
 from occamx._types import Data, FloatArray
-from occamx.evidence.audit import NEGLIGIBLE_SHORTFALL, Residuals, Whitener, short_of_maximum
+from occamx.evidence.audit import NEGLIGIBLE_SHORTFALL, Residuals, short_of_maximum
+from occamx.evidence.designs import Whitener
 from occamx.evidence.fits import (
     EXACT_FIT,
     PENALISED,
@@ -30,6 +37,7 @@ from occamx.evidence.fits import (
 )
 
 _CLASSIFIERS = (discrete.BinaryModel, OrderedModel)
+_TIME_SERIES = (AutoReg, ETSModel, MarkovSwitching, MLEModel)  # whose AIC is 2 k - 2 log L
 
 
 def adapt(results: Any, weights: FloatArray | None) -> _Fit:
@@ -39,6 +47,8 @@ def adapt(results: Any, weights: FloatArray | None) -> _Fit:
     model = results.model
     if hasattr(model, "penal") or type(results).__name__.startswith(("L1", "Regularized")):
         raise ValueError(PENALISED)
+    if getattr(model, "endog", None) is None:
+        raise ValueError("it no longer holds its data: compare it before calling remove_data()")
     likelihood = _read(results, weights)
     likelihood = replace(likelihood, sample=_with_row_identities(likelihood, model))
     if not math.isfinite(likelihood.value) and EXACT_FIT not in likelihood.flags:
@@ -169,7 +179,10 @@ def _read(results: Any, weights: FloatArray | None) -> Likelihood:
         return _audit_glm(results, _glm(results))
     if isinstance(model, MixedLM) and model.reml:
         raise ValueError("REML likelihoods do not compare across models: refit with reml=False")
-    if isinstance(model, MixedLM) or type(model).__module__.startswith("statsmodels.tsa"):
+    if isinstance(model, VAR):  # its own AIC is per row, and leaves out the covariance
+        count = np.size(results.params) + results.neqs * (results.neqs + 1) // 2
+        return Likelihood(float(results.llf), count, Sample.of(model.endog[-results.nobs :]), False)
+    if isinstance(model, (MixedLM, *_TIME_SERIES)) and not isinstance(model, RecursiveLS):
         # These count their variance themselves, and a time series may condition on its first rows.
         used = int(getattr(results, "nobs_effective", results.nobs))
         count = round(results.aic / 2 + results.llf) if math.isfinite(results.llf) else 0
@@ -195,6 +208,7 @@ def _least_squares(results: Any, weights: FloatArray | None) -> Likelihood:
         value = gaussian_log_likelihood(results.ssr, sample.size) if declared else results.llf
     # statsmodels' rank depends on the units, so it can be too low even where its fit is right.
     count = 1 + (whitener.rank if rank == model.rank else rank)
+    count += model.order if hasattr(results, "iter") else 0  # GLSAR fitted its own correlations
     flags = (EXACT_FIT,) * audit.exact + (short_of_maximum(audit.shortfall),) * short
     return Likelihood(float(value), count, sample, False, flags=flags)
 
@@ -202,7 +216,12 @@ def _least_squares(results: Any, weights: FloatArray | None) -> Likelihood:
 def _audit_glm(results: Any, likelihood: Likelihood) -> Likelihood:
     """statsmodels takes badly scaled columns for collinear, and may then leave them unfitted."""
     model, rank = results.model, round(results.df_model) + 1
-    if rank >= model.exog.shape[1] or hasattr(results, "k_constr") or likelihood.flags:
+    if (
+        rank >= model.exog.shape[1]
+        or hasattr(results, "k_constr")
+        or hasattr(results, "regularized")
+        or likelihood.flags
+    ):
         return likelihood
     whitener = Whitener(model.exog, np.ones(len(model.exog)), intercept=False)
     if whitener.rank <= rank:
@@ -219,7 +238,9 @@ def _audit_glm(results: Any, likelihood: Likelihood) -> Likelihood:
 
 def _glm(results: Any) -> Likelihood:
     model, family = results.model, results.family
-    count = round(results.df_model) + 1
+    # After a penalty has picked columns for a plain refit, df_model counts the constant too.
+    refitted = getattr(results, "regularized", False)
+    count = int(np.count_nonzero(results.params)) if refitted else round(results.df_model) + 1
     frequencies, precisions = model.freq_weights, model.var_weights
 
     def at_scale(scale: float) -> float:

@@ -103,10 +103,11 @@ def sample(posterior: Posterior, settings: Settings, report: Callable[[float], N
 
     def step() -> tuple[FloatArray, FloatArray]:
         z = sampler.propose(threads)
-        factors = posterior.factors(z)
-        sampler.observe(*factors, threads)
+        parts = np.array_split(z, 1 + z.size // _MAX_CELLS)  # Ctrl-C is seen between them
+        factors = np.hstack([posterior.factors(part) for part in parts])
+        sampler.observe(factors[0], factors[1], threads)
         report(sampler.progress)
-        return z, np.add(*factors)
+        return z, factors.sum(axis=0)
 
     def run() -> tuple[FloatArray, FloatArray, FloatArray]:
         while sampler.outcome == "running":

@@ -14,6 +14,9 @@ def dirichlet(
 ) -> tuple[float, float, float] | None:
     """As `gamma_poisson`. It fills `mode`."""
 
+def cholesky(square: FloatArray, workers: Workers) -> bool:
+    """Overwrites the lower triangle with its factor. False if it is not positive definite."""
+
 def regress(
     x: FloatArray,
     y: FloatArray,

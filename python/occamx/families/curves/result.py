@@ -51,7 +51,9 @@ class CurveComparison(Comparison):
         timeline, period = factor.timeline, factor.basis.period
         axis = "x, in days" if timeline.kind == "durations" else "x"
         if folded := isinstance(model, FourierFit) and np.ptp(x) > _MOST_CYCLES * period:
-            since = "x" if model.origin is None else f"time since {model.origin},"
+            since = "x"
+            if model.origin is not None:
+                since = f"time since {np.datetime_as_string(model.origin, 'auto')},"
             x, axis = x % period, f"{since} modulo {model._period_text()}"
         grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
         mean, sd = factor.predict(model._posterior, grid, return_std=True)
