@@ -54,6 +54,7 @@ def test_offsets_and_units_of_x(x):
     c = ox.select_polynomial(x, Y, degrees=range(1, 6))
     expected = [6.869048, 6.577381, 6.270563, 6.191017, 4.703380]
     assert [c[degree].model.rss for degree in c] == pytest.approx(expected, abs=1e-6)
+    assert c[1].model.coef[1] * (x[1] - x[0]) == pytest.approx(1.011905)
 
 
 @pytest.mark.parametrize("by", CRITERIA)

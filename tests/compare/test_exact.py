@@ -70,6 +70,16 @@ def test_the_evidence_is_of_the_sequence(heads, tosses, log_z):
     assert ox.evidence.bernoulli(heads, tosses).log_z == pytest.approx(log_z, abs=1e-6)
 
 
+def test_an_even_split_favours_the_fair_coin():
+    coins = {p: ox.evidence.bernoulli(5000, 10_000, p=p) for p in (None, 0.5)}
+    assert ox.compare(coins).log_bayes_factor(None, 0.5) == pytest.approx(-4.379454)
+
+
+def test_the_evidence_of_a_count_is_that_of_all_its_sequences():
+    log_z = ox.evidence.bernoulli(3, 10).log_z + math.log(math.comb(10, 3))
+    assert log_z == pytest.approx(-2.397895)
+
+
 def test_two_headed_coin():
     def coins(heads, tosses):
         chances = {"fair": 0.5, "two-headed": 1}

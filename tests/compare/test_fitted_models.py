@@ -55,6 +55,7 @@ def test_one_convention_for_every_library(by, value):
             (value, -10.741844), abs=1e-6
         )
         assert c[name].n_parameters == 3
+    assert c["ols"].model.aic == pytest.approx(25.483688)  # which leaves out the variance
     check_result(c)
 
 
@@ -65,6 +66,7 @@ def test_a_transformed_target_needs_its_jacobian():
     jacobian = {"log": -np.log(Y).sum()}
     c = ox.compare(models, X, Y, by="aic", log_jacobian=jacobian)
     assert (c.best, c["log"].criterion) == ("plain", pytest.approx(30.324546))
+    assert ox.compare({"log": models["log"]}, by="aic")["log"].criterion == pytest.approx(8.879774)
     with pytest.raises(TypeError, match="transformed target"):
         c.predict(X)
     models["log"] = LinearRegression().fit(X, np.log(Y))
@@ -316,7 +318,7 @@ def test_a_vector_autoregression_counts_its_covariance():
     assert c["var"].n_parameters == 2 + 4 + 3
 
 
-@pytest.mark.filterwarnings("ignore::occamx.OccamWarning")
+@pytest.mark.filterwarnings("ignore:.*did not converge")
 def test_parameters_that_statsmodels_miscounts():
     design = sm.add_constant(X)
     models = {

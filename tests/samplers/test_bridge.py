@@ -76,6 +76,7 @@ def test_chains_come_as_arrays_dicts_or_arviz_data():
         evidence = bridge(form)
         assert evidence.log_z == bridge(DRAWS).log_z
     assert evidence.names == ("a", "b[0]", "b[1]")
+    assert bridge(dataset["a"]).log_z == bridge(DRAWS[..., :1]).log_z
     assert bridge(variables, bounds={"b": (-99, 99)}).log_z == pytest.approx(-5, abs=0.05)
 
 
@@ -111,6 +112,7 @@ def test_a_gaussian_that_hardly_overlaps_is_flagged():
         (DRAWS, {"bounds": {"x0": (1, 0)}}, "bounds of 'x0'"),
         (DRAWS, {"bounds": [(0, 1)]}, "3 such pairs"),
         (DRAWS[0, :10], {}, "at least 32 draws"),
+        (np.eye(4, 2001), {}, "draws must have at most 2,000 parameters"),
         ([], {}, "empty"),
         ({"a": [1.0] * 99, "b": [1.0] * 98}, {}, "same chains and draws"),
         (DRAWS * [1, 0, 1], {}, "'x1' do not vary"),

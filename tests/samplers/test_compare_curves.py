@@ -143,6 +143,7 @@ def test_flags_and_the_model_prior_reach_the_verdict():
         ({"sigma": 0}, "sigma must be positive"),
         ({"sigma": X}, "sigma must be positive, but row 0"),
         ({"sigma": WIDE}, "sigma must not allow negative"),
+        ({"widths": range(1, 10**12)}, "widths must list at most 100"),
         ({"widths": [0]}, "widths must be positive"),
     ],
 )

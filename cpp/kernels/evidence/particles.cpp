@@ -56,6 +56,7 @@ Values Particles::add(const Batch& batch, const Proposal& proposal, bool again, 
   Values log_weights(batch.size());
   for (Index row = 0; row < batch.size(); ++row) {
     log_weights[row] = batch.log_likelihoods[row] + batch.log_corrections[row] - latest[row];
+    if (row % 1024 == 0) workers.checkpoint();
     if (batch.log_likelihoods[row] == kLogZero) continue;
     kept_.push_row(batch, row);
     log_priors_.push_back(log_priors[row]);

@@ -144,7 +144,9 @@ void Sampler::thin(Particles& particles, double fraction) {
 
 void Sampler::refit(const Mixture& extras, Workers& workers) {
   thin(particles_, kKeptFraction);
+  workers.checkpoint();
   Particles training = particles_;
+  workers.checkpoint();
   thin(training, kTrainingFraction);
   Adapted adapted = adapt(fit_, training, target_weights(training), extras, workers);
   proposal_ = std::move(adapted.proposal);

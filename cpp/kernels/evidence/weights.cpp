@@ -59,8 +59,12 @@ Spread spread_of(std::span<const double> values, std::span<const double> weights
 
 Values columns_of(Matrix<const double> x) {
   Values columns(x.rows * x.cols);
-  for (Index j = 0; j < x.cols; ++j) {
-    for (Index row = 0; row < x.rows; ++row) columns[j * x.rows + row] = x(row, j);
+  constexpr Index kTile = 128;  // rows that stay in the cache
+  for (Index first = 0; first < x.rows; first += kTile) {
+    const Index end = std::min(first + kTile, x.rows);
+    for (Index j = 0; j < x.cols; ++j) {
+      for (Index row = first; row < end; ++row) columns[j * x.rows + row] = x(row, j);
+    }
   }
   return columns;
 }
