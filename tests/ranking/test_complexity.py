@@ -270,3 +270,11 @@ def test_bad_input():
         ox.complexity(Ridge().fit(X, Y), measure="size")
     with pytest.raises(TypeError, match="a regressor or a classifier"):
         ox.complexity(PCA().fit(X), X, Y, measure="dof")
+
+
+def test_a_wide_ridge_has_the_trace_of_its_spectrum():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 300)), rng.normal(size=400)
+    squares = np.linalg.svdvals(X - X.mean(axis=0)) ** 2
+    dof = ox.complexity(Ridge(90).fit(X, y), X, y, measure="dof")
+    assert dof == pytest.approx(1 + np.sum(squares / (squares + 90)))

@@ -142,6 +142,7 @@ void resample(Matrix<const Loss> losses, std::span<const double> baseline, Schem
         for (Index i = 0; i < count; ++i) {
           sum_tile(&slab[tile * rows], rows, blocks[i], (done + tile) * kWidth, begin + i, out);
         }
+        if (tile % 64 == 63) workers.checkpoint();
       }
     });
   }

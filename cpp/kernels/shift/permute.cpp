@@ -177,8 +177,11 @@ void draw_members(const Design& design, Index division, std::span<std::uint32_t>
                   std::uint32_t* members) {
   std::iota(all.begin(), all.end(), 0);
   Random random(design.seed, division);
+  std::uint64_t bits = 0;
   for (Index i = 0; i < design.chosen; ++i) {
-    const Index pick = division == 0 ? i : i + random.below(std::ssize(all) - i);
+    // Half a word a draw is plenty for so few batches.
+    bits = division == 0 ? 0 : i % 2 ? bits >> 32 : random.bits();
+    const Index pick = i + ((bits & UINT32_MAX) * (all.size() - i) >> 32);
     members[i] = all[pick];
     all[pick] = all[i];
   }

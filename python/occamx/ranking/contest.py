@@ -8,11 +8,11 @@ from functools import cached_property, partial
 from itertools import compress, pairwise
 from typing import Any
 
+import joblib
 import numpy as np
-from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils import parallel as sklearn_parallel
 
 from occamx._cluster import share
 from occamx._convert import check_choice, check_number
@@ -159,9 +159,12 @@ class Contest:
         plain = {name for name in names if ours and sees_only_numbers(self.estimators[name])}
         groups = self._groups(names)
         tasks = [(fold, group) for fold in folds for group in groups]
-        tasks = _fill_idle_workers(tasks, effective_n_jobs(self.n_jobs))
+        workers = joblib.effective_n_jobs(self.n_jobs)
+        tasks = _fill_idle_workers(tasks, workers)
+        # scikit-learn's wrappers carry its settings to workers, but reset the warning filters.
+        jobs = joblib if workers == 1 else sklearn_parallel
         streams = get_active_backend()[0].supports_return_generator
-        parallel = Parallel(
+        parallel = jobs.Parallel(
             self.n_jobs, return_as="generator" if streams else "list", **self.parallel_options
         )
         outcomes: Outcomes = defaultdict(list)
@@ -170,7 +173,8 @@ class Contest:
                 name: self._shared_cells if name in plain else self._shared_data for name in names
             }
             results = parallel(
-                delayed(run_task)(data[group[0].name], job, fold, group) for fold, group in tasks
+                jobs.delayed(run_task)(data[group[0].name], job, fold, group)
+                for fold, group in tasks
             )
             for done, (result, (_, group)) in enumerate(zip(results, tasks, strict=True), 1):
                 for entry, outcome in zip(group, result, strict=True):

@@ -92,9 +92,14 @@ class Ranking(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Score against complexity, with the band of good-enough scores and the pick."""
-        from occamx._report.plots.ranking import plot_ranking
+        from occamx._report.plots.ranking import Point, plot_ranking
 
-        return plot_ranking(ax, self)
+        scored = [
+            Point(row.name, row.verdict, row.complexity, row.score, row.tolerance)
+            for row in self.candidates
+            if row.verdict not in ("filtered", "failed")
+        ]
+        return plot_ranking(ax, scored, self.measure, self.scoring)
 
     def _fitted(self) -> Any:
         if self.best is None:

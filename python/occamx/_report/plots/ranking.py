@@ -1,10 +1,8 @@
 """Plots of rankings and of drift."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -12,9 +10,6 @@ from matplotlib.transforms import Bbox
 
 from occamx._report.plots import BLUE, GREEN, GREY, ORANGE, PALETTE, Axes, get_axes, literal
 from occamx._types import BoolArray, FloatArray
-
-if TYPE_CHECKING:
-    from occamx.ranking.result import Candidate, Ranking
 
 _MAX_LABELS, _MAX_LETTERS = 12, 150
 _PLACES = (
@@ -27,15 +22,26 @@ _PLACES = (
 _STYLES = {"underfit": (BLUE, "v", 45), "overfit": (ORANGE, "^", 45), "chosen": (GREEN, "*", 240)}
 
 
-def plot_ranking(ax: Axes | None, ranking: Ranking) -> Axes:
+class Point(NamedTuple):
+    """A candidate that was scored."""
+
+    name: Hashable
+    verdict: str
+    complexity: float
+    score: float
+    tolerance: float
+
+
+def plot_ranking(ax: Axes | None, scored: list[Point], measure: str, scoring: str) -> Axes:
     ax = get_axes(ax)
-    ax.set(xlabel=literal(ranking.measure), ylabel=f"{literal(ranking.scoring)} (higher is better)")
-    if ranking.best is None:
+    ax.set(xlabel=literal(measure), ylabel=f"{literal(scoring)} (higher is better)")
+    if not scored:
         ax.set_title("No model meets the requirements")
         return ax
-    scored = [row for row in ranking.candidates if row.verdict in _STYLES]
+    best = next(row for row in scored if row.verdict == "chosen")
+    top = max([best, *scored], key=lambda row: row.score)
     sizes = _lay_out_sizes(ax, scored)
-    _draw_tolerance(ax, scored, sizes, ranking[ranking.top].score)
+    _draw_tolerance(ax, scored, sizes, top.score)
     for verdict, (colour, marker, area) in _STYLES.items():
         if rows := [index for index, row in enumerate(scored) if row.verdict == verdict]:
             scores = [scored[index].score for index in rows]
@@ -45,10 +51,10 @@ def plot_ranking(ax: Axes | None, ranking: Ranking) -> Axes:
     named = [
         (row.name, size, row.score)
         for row, size in zip(scored, sizes, strict=True)
-        if all_fit or row.name in (ranking.best, ranking.top)
+        if all_fit or row.name in (best.name, top.name)
     ]
     _label_points(ax, named)
-    ax.set_title(f"Choose {literal(ranking.best)}")
+    ax.set_title(f"Choose {literal(best.name)}")
     ax.legend(frameon=False)
     return ax
 
@@ -81,7 +87,7 @@ def plot_shift(
     return ax
 
 
-def _lay_out_sizes(ax: Axes, scored: list[Candidate]) -> FloatArray:
+def _lay_out_sizes(ax: Axes, scored: list[Point]) -> FloatArray:
     """Where each candidate goes along x. If all are of one size, they stand in their order."""
     sizes = np.array([row.complexity for row in scored], dtype=np.float64)
     if len(sizes) > 1 and np.ptp(sizes) == 0:
@@ -94,7 +100,7 @@ def _lay_out_sizes(ax: Axes, scored: list[Candidate]) -> FloatArray:
     return sizes
 
 
-def _draw_tolerance(ax: Axes, scored: list[Candidate], sizes: FloatArray, top: float) -> None:
+def _draw_tolerance(ax: Axes, scored: list[Point], sizes: FloatArray, top: float) -> None:
     """The band is the widest tolerance; a bar shows each candidate's own, which may be less."""
     tolerances = np.array([row.tolerance for row in scored])
     ax.axhspan(top - tolerances.max(), top, color=GREEN, alpha=0.12, lw=0, label="tolerance band")

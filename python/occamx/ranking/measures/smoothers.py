@@ -14,7 +14,7 @@ from occamx.ranking.measures.counts import LIBRARIES, size_of
 # Beyond these, a few refits cost less than the closed form.
 _MAX_SPARSE_CELLS = 10_000_000
 _MAX_LOGISTIC_COEFFICIENTS = 2000
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS, _BLOCK_COLUMNS = 4096, 256  # Ctrl-C waits for one call of LAPACK
 
 
 def closed_form(model: Any, X: Data) -> float | None:
@@ -49,7 +49,11 @@ def _trace(information: FloatArray, penalty: FloatArray | float) -> float:
     penalised = information + np.diag(penalty + 1e-10 * information.diagonal())
     scale = 1 / np.sqrt(penalised.diagonal())
     scales = np.outer(scale, scale)
-    return float(np.trace(np.linalg.solve(penalised * scales, information * scales)))
+    factors, scaled = linalg.lu_factor(penalised * scales, check_finite=False), information * scales
+    return sum(
+        float(np.trace(linalg.lu_solve(factors, scaled[:, at : at + _BLOCK_COLUMNS]), -at))
+        for at in range(0, len(scaled), _BLOCK_COLUMNS)
+    )
 
 
 def _ridge_trace(X: FloatArray, penalty: float) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,7 @@ def read_tables(X: Data, X_new: Data, name: str) -> Tables:
     for index, (label, *parts) in enumerate(zip(columns, columns.values(), others, strict=True)):
         ordered[index] = all(part.dtype.kind == "f" for part in parts)
         if not ordered[index]:
-            parts = _number_categories([_as_text(part, label, name) for part in parts])
+            parts = [np.array(_number_categories(_as_text(part, label, name))) for part in parts]
         old[:, index], new[:, index] = parts
     return Tables(tuple(columns), old, new, ordered)
 
@@ -70,8 +71,6 @@ def _as_text(column: NDArray[Any], label: str, name: str) -> NDArray[Any]:
     return np.full(len(column), "")
 
 
-def _number_categories(parts: list[NDArray[Any]]) -> list[FloatArray]:
-    """By their order as text, which knows nothing of the table that a row came from."""
-    lists = [part.tolist() for part in parts]
-    numbers = {text: number for number, text in enumerate(sorted(set().union(*lists)))}
-    return [np.fromiter(map(numbers.__getitem__, texts), np.float64, len(texts)) for texts in lists]
+def _number_categories(column: NDArray[Any]) -> list[int]:
+    """By a checksum, which knows nothing of the table that a row came from."""
+    return [crc32(text.encode(errors="surrogatepass")) for text in column.tolist()]
