@@ -14,6 +14,6 @@ FRAMES = [
     pd.DataFrame,
     pytest.param(
         pl.DataFrame,
-        marks=pytest.mark.skipif(_CLASH, reason="ColumnTransformer takes polars 2 from 1.9 on"),
+        marks=pytest.mark.skipif(_CLASH, reason="scikit-learn reads polars 2 from 1.9 on"),
     ),
 ]

@@ -273,6 +273,8 @@ def test_bad_tables():
         ox.detect_shift(table, table.rename(columns={"b": "c"}))
     with pytest.raises(TypeError, match="column 'b' holds numbers"):
         ox.detect_shift(table, table.assign(b=1))
+    with pytest.raises(ValueError, match="names that read the same"):
+        ox.detect_shift(*[table.set_axis([1, "1"], axis=1)] * 2)
     with pytest.raises(ValueError, match="at least 2 rows"):
         ox.detect_shift(table, table[:1])
     with pytest.raises(ValueError, match="no p-value as small"):

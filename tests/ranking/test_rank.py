@@ -310,7 +310,7 @@ def test_dataframes_reach_pipelines_and_are_matched_by_name(frame):
         ranking.predict(table[["x"]])
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", FRAMES)
 def test_whatever_could_read_a_dataframe_gets_it(frame):
     table = frame({"a": X[:, 0], "b": X[:, 1]})
 

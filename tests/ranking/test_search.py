@@ -211,3 +211,11 @@ def test_simplest_on_known_results():
         ox.simplest("size")(results)
     with pytest.raises(ValueError, match="metric must be one of"):
         ox.simplest("depth", metric="r2")(results)
+
+
+def test_a_scorer_of_ones_own_sees_the_index_of_y():
+    table = pd.DataFrame({"a": np.arange(20.0)}, index=np.arange(100, 120))
+    scoring = make_scorer(lambda truth, _: truth.index.min())
+    search = ox.OccamSearchCV(Ridge(), {"alpha": [1, 2]}, scoring=scoring, cv=2)
+    assert search.fit(table, table["a"]).best_score_ == 105
+    assert list(search.feature_names_in_) == ["a"]

@@ -16,20 +16,31 @@ namespace {
 constexpr Index kDivisionsPerTask = 32;
 constexpr Index kLanes = simd::kLanes<std::int16_t>, kTileWidth = 32,
                 kVectors = kTileWidth / kLanes;
+constexpr Index kMostSteps = 32'000;
 /// Scores are rounded, and a division that ties with the real one must count as such.
 constexpr double kTied = 1.001;
 
 /// The chance that a chi-squared variable exceeds x.
 double chi_squared_tail(Index freedom, double x) {
   const bool odd = freedom % 2;
-  const double half = x / 2, root = std::sqrt(half);
-  double tail = odd ? std::erfc(root) : 0;
-  double term = std::exp(-half) * (odd ? 2 * root * std::numbers::inv_sqrtpi : 1);
+  double tail = 0, term = std::exp(-x / 2);
+  if (odd) {
+    const double root = std::sqrt(x / 2);
+    tail = std::erfc(root);
+    term *= 2 * root * std::numbers::inv_sqrtpi;
+  }
   for (Index k = 2 + odd; k <= freedom; k += 2) {
     tail += term;
-    term *= x / k;
+    if (k < freedom - 1) term *= x / k;
   }
   return tail;
+}
+
+double total(std::span<const float> values) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t i = 0; i < values.size(); ++i) sum += values[i];
+  return sum;
 }
 
 /// What each batch adds to the z score of each feature, and then of each pair's product.
@@ -110,7 +121,7 @@ class Scores {
   void add_column(const Column& column, Index first, std::vector<float>& leading,
                   Workers& workers) {
     const Index count = std::ssize(column.features);
-    std::vector<std::vector<double>> sums(count, std::vector<double>(batches_));
+    std::vector<std::vector<float>> sums(count, std::vector<float>(batches_));
     std::vector<std::uint16_t> codes(batches_);
     for (Index place = 0; place < design_.batches.rows; ++place) {
       for (Index b = 0; b < batches_; ++b) codes[b] = column.codes[design_.batches(place, b)];
@@ -118,7 +129,9 @@ class Scores {
         for (Index b = 0; b < batches_; ++b) sums[k][b] += column.features[k][codes[b]];
       }
       if (leading.capacity() > 0) {
-        for (const auto code : codes) leading.push_back(column.features[0][code]);
+        leading.resize((place + 1) * batches_);
+        float* added = &leading[place * batches_];
+        for (Index b = 0; b < batches_; ++b) added[b] = column.features[0][codes[b]];
       }
       workers.checkpoint();
     }
@@ -126,42 +139,45 @@ class Scores {
   }
 
   void add_product(std::span<const float> a, std::span<const float> b, Index at) {
-    std::vector<double> sums(batches_), squares(batches_);
+    std::vector<float> sums(batches_), squares(batches_);
     for (Index begin = 0; begin < std::ssize(a); begin += batches_) {
       for (Index i = 0; i < batches_; ++i) {
-        const double product = a[begin + i] * b[begin + i];
+        const float product = a[begin + i] * b[begin + i];
         sums[i] += product;
         squares[i] += product * product;
       }
     }
-    const double mean = std::reduce(sums.begin(), sums.end()) / a.size();
-    const double variance = std::reduce(squares.begin(), squares.end()) / a.size() - mean * mean;
-    store(sums, std::max(variance, 1e-12), at);
+    const double mean = total(sums) / a.size();
+    const double variance = total(squares) / a.size() - mean * mean;
+    if (variance > 1e-5 * mean * mean) store(sums, variance, at);
   }
 
   /// `variance` is that of one row.
-  void store(std::span<const double> sums, double variance, Index at) {
-    const double mean = std::reduce(sums.begin(), sums.end()) / batches_;
-    double reach = 0, spread = 0;  // no set of batches adds up to more than `reach`
+  void store(std::span<float> sums, double variance, Index at) {
+    const float mean = total(sums) / batches_;
+    float reach = 0, spread = 0;  // no set of batches adds up to more than `reach`
 #pragma omp simd reduction(+ : reach, spread)
     for (Index b = 0; b < batches_; ++b) {
-      reach += std::abs(sums[b] - mean) / 2;
-      spread += (sums[b] - mean) * (sums[b] - mean);
+      sums[b] -= mean;
+      reach += std::abs(sums[b]) / 2;
+      spread += sums[b] * sums[b];
     }
-    if (reach < 1e-9) return;
-    const double steps = (INT16_MAX - design_.chosen) / reach;
-    Line* lines = &lines_[at / kTileWidth * batches_];
-    Index total = 0, squares = 0;
+    if (spread < 1e-6 * variance * design_.batches.rows) return;  // all alike but for rounding
+    const float steps = (kMostSteps - design_.chosen) / (reach + std::abs(total(sums)));
+    float squares = 0;
+#pragma omp simd reduction(+ : squares)
     for (Index b = 0; b < batches_; ++b) {
-      const Index rounded = std::lrint((sums[b] - mean) * steps);
-      lines[b].values[at % kTileWidth] = rounded;
-      total += rounded;
-      squares += rounded * rounded;
+      sums[b] = std::rint(sums[b] * steps);
+      squares += sums[b] * sums[b];
     }
+    Line* lines = &lines_[at / kTileWidth * batches_];
+    for (Index b = 0; b < batches_; ++b) lines[b].values[at % kTileWidth] = sums[b];
+    const double whole = total(sums);
     const double share = 1.0 * design_.chosen / batches_,
                  rows = design_.batches.rows * design_.chosen;
-    const double rounded_spread = squares - 1.0 * total * total / batches_;
-    centres_[at] = share * total;
+    const double rounded_spread = squares - whole * whole / batches_;
+    if (rounded_spread < 1) return;
+    centres_[at] = share * whole;
     units_[at] = std::sqrt(spread / rounded_spread / (variance * rows * (1 - share)));
   }
 
@@ -191,6 +207,7 @@ void draw_members(const Design& design, Index division, std::span<std::uint32_t>
 
 void permute(std::span<const Column> columns, const Design& design, Findings out,
              Workers& workers) {
+  const Workers::Team team(workers);
   const Scores scores(columns, design, workers);
   const Index pairs_test = std::ssize(columns), tests = pairs_test + 1;
   const Index divisions = std::ssize(out.largest);

@@ -26,6 +26,10 @@ def read_columns(data: Data, name: str) -> dict[str, NDArray[Any]]:
     """Numbers and times as float64 with NaN for missing; anything else as text, with "" for it."""
     if (frame := as_frame(data)) is not None:
         raw = {str(column.name): column.to_native() for column in frame.iter_columns()}
+        if len(raw) < len(frame.columns):
+            raise ValueError(
+                f"two columns of {name} have names that read the same: {frame.columns}"
+            )
     else:
         raw = {f"x{index}": column for index, column in enumerate(_dense(data, name).T)}
     return {label: _read(column, f"column {label!r} of {name}") for label, column in raw.items()}

@@ -23,6 +23,7 @@ from occamx.ranking.contest import Contest, Outcomes, named_score
 from occamx.ranking.estimators import seeded
 from occamx.ranking.fitting import Dataset, Outcome
 from occamx.ranking.folds import Fold, Folds, draw_splits
+from occamx.ranking.plain import sees_only_numbers
 from occamx.ranking.rows import as_rows, column_names, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_count, check_margin
@@ -130,6 +131,9 @@ class OccamSearchCV(GridSearchCV):
             name: seeded(clone(self.estimator).set_params(**clone(settings, safe=False)), seed)
             for name, settings in zip(_names(grid), grid, strict=True)
         }
+        own_scorer = not isinstance(self.scoring, str | None)  # which may read the index of y
+        if np.ndim(y) == 1 and not own_scorer and all(map(sees_only_numbers, estimators.values())):
+            y = cells if (cells := np.asarray(y)).dtype.kind in "biuf" else y
         cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         groups, rows = split_params.get("groups"), count_rows(X)
         splits = draw_splits(cv, X, y, groups, rows=rows, stratify=False, seed=seed)
