@@ -302,7 +302,9 @@ def test_any_container_gives_the_same_ranking():
 @pytest.mark.parametrize("frame", FRAMES)
 def test_dataframes_reach_pipelines_and_are_matched_by_name(frame):
     table = frame({"kind": np.where(Y > 0, "up", "down"), "x": X[:, 2]})
-    encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    encode = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["kind"]), remainder="passthrough"
+    )
     ranking = ox.rank([DummyRegressor(), make_pipeline(encode, Ridge())], table, Y, cv=2)
     assert ranking.best == "ColumnTransformer + Ridge"
     assert ranking.predict(table[["x", "kind"]]) == pytest.approx(ranking.predict(table))

@@ -80,7 +80,9 @@ def test_classifiers_bend_on_their_log_odds():
 @pytest.mark.parametrize("frame", FRAMES)
 def test_columns_go_by_name_beside_text(frame):
     table = frame({"kind": ["a", "b"] * 60, "dose": (10 * X[:, 1]).astype(int)})
-    encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    encode = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["kind"]), remainder="passthrough"
+    )
     model = make_pipeline(encode, LinearRegression()).fit(table, Y)
     assert ox.require.monotone("dose")(model, table, Y)
     assert not ox.require.curvature()(model, table, Y)
