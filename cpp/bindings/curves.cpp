@@ -83,7 +83,7 @@ void bind_curves(py::module_ m) {
         const curves::Basis basis = read_basis(fields);
         require(coefficients.size() == basis.size && matrix(root).rows == basis.size,
                 "sizes differ");
-        Vector mean(x.size()), spread(x.size());
+        Vector mean(x.size()), spread(matrix(root).cols > 0 ? x.size() : 0);
         without_gil(curves::predict, basis, view(coefficients), matrix(root), view(x),
                     mutable_view(mean), mutable_view(spread), workers);
         return py::make_tuple(mean, spread);

@@ -66,6 +66,19 @@ void Basis::evaluate(std::span<const double> x, double* out, Index stride) const
   }
 }
 
+void Basis::nest(std::span<const double> coefficients, std::span<const double> x,
+                 double* __restrict out) const {
+  constexpr Index kStrip = 512;  // stays in the cache
+  for (Index first = 0; first < std::ssize(x); first += kStrip) {
+    const Index end = std::min(first + kStrip, std::ssize(x));
+    std::fill(out + first, out + end, coefficients[size - 1]);
+    for (Index k = size - 2; k >= 0; --k) {
+      const double node = nodes[k], scale = scales[k], coefficient = coefficients[k];
+      for (Index i = first; i < end; ++i) out[i] = out[i] * (x[i] - node) * scale + coefficient;
+    }
+  }
+}
+
 Nodes choose_nodes(std::span<const double> x, Index degree, Workers& workers) {
   // A tournament: heats that fit in the cache, then the same contest among their winners.
   const Index heat = std::max(kRowsPerHeat, 8 * (degree + 1));

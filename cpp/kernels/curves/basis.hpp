@@ -17,6 +17,10 @@ struct Basis {
 
   /// Writes term k at x[i] to out[k * stride + i].
   void evaluate(std::span<const double> x, double* out, Index stride) const;
+
+  /// Of a polynomial only: the sum of its terms times `coefficients`, by Horner's rule. Far out
+  /// that overflows to an infinity of the right sign, where the terms would give NaN.
+  void nest(std::span<const double> coefficients, std::span<const double> x, double* out) const;
 };
 
 struct Nodes {

@@ -169,7 +169,15 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
 void predict(const Basis& basis, std::span<const double> coefficients, Matrix<const double> root,
              std::span<const double> x, std::span<double> mean, std::span<double> spread,
              Workers& workers) {
-  workers.for_each(block_count(x), nanoseconds(basis, x), [&](Index block, int) {
+  const bool nested = basis.period == 0, needs_terms = !nested || root.cols > 0;
+  const double work = needs_terms ? nanoseconds(basis, x) : 0.2 * x.size() * basis.size;
+  workers.for_each(block_count(x), work, [&](Index block, int) {
+    if (nested) {
+      const Index first = block * kRowsPerBlock;
+      const Index rows = std::min(kRowsPerBlock, std::ssize(x) - first);
+      basis.nest(coefficients, x.subspan(first, rows), &mean[first]);
+    }
+    if (!needs_terms) return;
     for_each_panel(basis, x, block, workers, [&](const double* panel, Index first, Index rows) {
       const auto combine = [&](auto weight) {
         Column sum{};
@@ -178,11 +186,14 @@ void predict(const Basis& basis, std::span<const double> coefficients, Matrix<co
         }
         return sum;
       };
-      std::copy_n(combine([&](Index k) { return coefficients[k]; }).begin(), rows, &mean[first]);
-      std::fill_n(&spread[first], rows, 0.0);
+      if (!nested) {
+        std::copy_n(combine([&](Index k) { return coefficients[k]; }).begin(), rows, &mean[first]);
+      }
       for (Index j = 0; j < root.cols; ++j) {
         const Column part = combine([&](Index k) { return root(k, j); });
-        for (Index i = 0; i < rows; ++i) spread[first + i] += part[i] * part[i];
+        for (Index i = 0; i < rows; ++i) {
+          spread[first + i] = (j > 0 ? spread[first + i] : 0) + part[i] * part[i];
+        }
       }
     });
   });

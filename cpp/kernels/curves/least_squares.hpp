@@ -31,6 +31,7 @@ std::vector<double> leave_one_out(const Basis& basis, Matrix<const double> r, do
                                   Workers& workers);
 
 /// With t the terms at x[i], writes t . coefficients to mean[i] and |t root|^2 to spread[i].
+/// If `root` has no columns, `spread` is not touched.
 void predict(const Basis& basis, std::span<const double> coefficients, Matrix<const double> root,
              std::span<const double> x, std::span<double> mean, std::span<double> spread,
              Workers& workers);
