@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 
+#include "kernels/cholesky.hpp"
+#include "kernels/dense.hpp"
 #include "kernels/glm/solver.hpp"
 #include "kernels/random.hpp"
 #include "kernels/subsets/family.hpp"
@@ -12,13 +15,53 @@ namespace {
 
 constexpr double kTolerance = 1e-9;
 constexpr std::size_t kMostRemembered = 1 << 18;
+constexpr Index kMostGuided = 64;  // columns
 
 double pass_work(double rows, double size) { return 500 + rows * (6 + size * (size + 6) / 16); }
+
+/// Foretells any model's parameters from the quadratic shape of the likelihood at the full model.
+class Guide {
+ public:
+  Guide() = default;
+
+  explicit Guide(const glm::Fit& full, std::vector<double> information)
+      : information_(std::move(information)), pull_(full.parameters.size()) {
+    const Index width = std::ssize(pull_);
+    for (Index i = 0; i < width; ++i) {
+      for (Index j = 0; j < i; ++j) information_[j * width + i] = information_[i * width + j];
+    }
+    for (Index i = 0; i < width; ++i) {
+      pull_[i] = dot(&information_[i * width], full.parameters.data(), width);
+    }
+  }
+
+  /// The intercept and then the slopes; zeros if there is no full model to go by.
+  void guess(std::span<const Index> columns, std::vector<double>& out,
+             std::vector<double>& scratch) const {
+    const Index size = std::ssize(columns) + 1, width = std::ssize(pull_);
+    out.assign(size, 0);
+    if (width == 0) return;
+    const auto place = [&](Index i) { return i == 0 ? 0 : columns[i - 1] + 1; };
+    scratch.resize(size * size);
+    for (Index i = 0; i < size; ++i) {
+      out[i] = pull_[place(i)];
+      for (Index j = 0; j <= i; ++j)
+        scratch[i * size + j] = information_[place(i) * width + place(j)];
+    }
+    cholesky(scratch, size, {kCollinear});
+    solve_lower(scratch, out);
+    solve_upper(scratch, out);
+  }
+
+ private:
+  std::vector<double> information_, pull_;
+};
 
 struct Regression {
   glm::Problem problem;
   SlopePrior prior;
   double null_log_likelihood = 0, null_intercept = 0, null_variance = 0;
+  Guide guide = {};
 };
 
 class GeneralisedFitter : public Fitter {
@@ -27,17 +70,19 @@ class GeneralisedFitter : public Fitter {
       : regression_(regression),
         workers_(workers),
         solver_(regression.problem),
-        last_slopes_(regression.problem.data().x.cols),
-        last_intercept_(regression.null_intercept) {}
+        slope_errors_(regression.problem.data().x.cols) {}
 
   double score(std::span<const int> columns) override {
     columns_.assign(columns.begin(), columns.end());
-    start_.assign(1, last_intercept_);
-    for (const int column : columns) start_.push_back(last_slopes_[column]);
+    regression_.guide.guess(columns_, guess_, covariance_);
+    start_ = guess_;
+    start_[0] += intercept_error_;
+    for (std::size_t i = 0; i < columns.size(); ++i) start_[i + 1] += slope_errors_[columns[i]];
+    if (is_first_) start_.clear();
     fit_ = &solver_.fit(columns_, {.start = start_, .tolerance = kTolerance}, workers_);
     work += fit_->iterations * pass_work(regression_.problem.data().x.rows, columns.size());
     if (fit_->status == glm::Status::singular) return kImpossible;
-    if (fit_->status == glm::Status::converged) remember_parameters();
+    if (fit_->status == glm::Status::converged) remember_errors();
     const double gain = 2 * (fit_->log_likelihood - regression_.null_log_likelihood);
     posterior_ = regression_.prior.posterior_from_deviance(
         columns.empty() ? 0 : std::max(gain, 0.0), columns.size());
@@ -55,7 +100,7 @@ class GeneralisedFitter : public Fitter {
     for (Index i = 0; i < width; ++i) to_data_units(&covariance_[i * width], 1);
     for (Index i = 0; i < width; ++i) to_data_units(&covariance_[i], width);
 
-    out.columns.assign(1, static_cast<int>(last_slopes_.size()));
+    out.columns.assign(1, static_cast<int>(slope_errors_.size()));
     out.columns.insert(out.columns.end(), columns_.begin(), columns_.end());
     out.separated = fit_->status != glm::Status::converged;
     out.mean.resize(width);
@@ -74,11 +119,12 @@ class GeneralisedFitter : public Fitter {
   }
 
  private:
-  /// A column that has left keeps its last slope, as a guess for its return.
-  void remember_parameters() {
-    last_intercept_ = fit_->parameters[0];
+  /// The guide errs alike for neighbours. A column that has left keeps its error, for its return.
+  void remember_errors() {
+    is_first_ = false;
+    intercept_error_ = fit_->parameters[0] - guess_[0];
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      last_slopes_[columns_[i]] = fit_->parameters[i + 1];
+      slope_errors_[columns_[i]] = fit_->parameters[i + 1] - guess_[i + 1];
     }
   }
 
@@ -95,8 +141,9 @@ class GeneralisedFitter : public Fitter {
   const glm::Fit* fit_ = nullptr;
   Posterior posterior_{};
   std::vector<Index> columns_;
-  std::vector<double> start_, covariance_, last_slopes_;
-  double last_intercept_;
+  std::vector<double> guess_, start_, covariance_, slope_errors_;
+  double intercept_error_ = 0;
+  bool is_first_ = true;
 };
 
 /// Refits, but remembers the score of each model under the XOR of its terms' random keys.
@@ -151,6 +198,12 @@ class GeneralisedFamily : public Family {
     regression_.null_log_likelihood = constant.log_likelihood;
     regression_.null_intercept = constant.parameters[0];
     solver.covariance({&regression_.null_variance, 1}, workers);
+    if (data.x.cols > kMostGuided) return;
+    std::vector<Index> all(data.x.cols);
+    std::iota(all.begin(), all.end(), 0);
+    const glm::Fit& full = solver.fit(all, {.tolerance = kTolerance}, workers);
+    if (full.status == glm::Status::converged)
+      regression_.guide = Guide(full, solver.information());
   }
 
   std::unique_ptr<Fitter> fitter(Workers& workers) const override {
