@@ -108,7 +108,7 @@ print(time.perf_counter() - start, open("/proc/self/status").read().split("VmHWM
 def test_memory(figure):
     output = subprocess.check_output([sys.executable, "-c", MEMORY_JOB], text=True)
     seconds, kilobytes = map(float, output.split())
-    megabytes = kilobytes / 1024
+    megabytes = kilobytes * 1024 / 1e6
     figure(
         "`KNNImputer`, 200,000 x 20, 10% missing: peak memory of the whole process",
         f"{megabytes:.0f} MB, in {seconds:.0f} s",

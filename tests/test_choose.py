@@ -114,6 +114,8 @@ def test_few_rows_are_flagged():
         ([[1, 2]], {}, "no k"),
         ([[1, None], [None, 2]], {}, "too few observed"),
         (np.eye(20), {"n_neighbors": [0]}, "n_neighbors"),
+        (np.eye(20), {"ring_k": range(1, 10**12)}, "ring_k may hold at most 100"),
+        (np.zeros((10_002, 2)), {"n_neighbors": [10_001]}, "n_neighbors"),
         (np.eye(20), {"margin": -1}, "margin"),
     ],
 )

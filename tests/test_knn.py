@@ -118,7 +118,6 @@ class TestKnownAnswers:
         ("X", "options", "last_row"),
         [
             (np.array([[0, 10], [3, 20], [10, 30], [4, nan]]) + np.array([1.7e9, 0]), {}, [20]),
-            ([[0, 10], [2, 20], [1, nan]], {}, [10]),
             ([[0, 1, 2], [9, 50, 80], [8, nan, nan]], {}, [50, 80]),
             ([[1, 10], [1, 20], [2, 90], [1, nan]], {"k": 3, "weights": "distance"}, [15]),
             ([[0, 10], [1, 20], [2, nan]], {"k": 5}, [15]),
@@ -134,6 +133,10 @@ class TestKnownAnswers:
     def test_small_cases(self, X, options, last_row):
         assert fill(X, **options)[-1, 1:].tolist() == last_row
 
+    @pytest.mark.parametrize("n_jobs", [1, 2, 7])
+    def test_a_tie_goes_to_the_earlier_row(self, n_jobs):
+        assert fill([[0, 10], [2, 20], [1, nan]], n_jobs=n_jobs)[2, 1] == 10
+
     def test_a_row_that_shares_nothing_is_no_donor(self):
         assert fill([[0, nan], [1, 10], [nan, 50]], 2)[0, 1] == 10
 
@@ -141,6 +144,10 @@ class TestKnownAnswers:
     def test_no_donor_falls_back_with_a_warning(self, strategy, expected):
         with pytest.warns(ox.OccamWarning, match=f"column 'x0', so the column {strategy}"):
             assert fill([[1], [2], [9], [nan]], strategy=strategy)[3, 0] == expected
+
+    def test_rows_that_share_no_column_fall_back_with_a_warning(self):
+        with pytest.warns(ox.OccamWarning, match="no donor was found for 3 of the cells"):
+            assert fill([[1, nan], [3, nan], [nan, 7]]).tolist() == [[1, 7], [3, 7], [2, 7]]
 
     def test_an_empty_column_is_kept_with_a_warning(self):
         X = pd.DataFrame({"a": [0, 1, 5], "b": [nan] * 3, "c": [nan, 2, 3]})

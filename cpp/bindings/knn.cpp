@@ -9,7 +9,7 @@ namespace {
 
 Index screen_size(Matrix<const double> donors) {
   require(donors.rows > 0 && donors.cols > 0, "there are no donors");
-  require(donors.cols <= knn::kMaxColumns, "there are too many columns");
+  require(donors.cols <= knn::kMaxColumns, "X may have at most 4,194,304 columns");
   return ceil_div(donors.rows, knn::kTileRows) * knn::tile_size(donors.cols);
 }
 

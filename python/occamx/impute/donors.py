@@ -14,6 +14,8 @@ from occamx._types import BoolArray, Data, FloatArray
 
 Progress: TypeAlias = Callable[[float], None]
 
+_CELLS_PER_CHUNK = 1 << 16
+
 
 class Neighbours(NamedTuple):
     """Both are k x cells, nearest first, and NaN where a cell has fewer than k donors."""
@@ -23,7 +25,7 @@ class Neighbours(NamedTuple):
 
 
 class Donors:
-    """Holds `rows`, a C-ordered matrix in which NaN is missing, without a copy."""
+    """Takes over `rows`, a C-ordered matrix in which NaN is missing."""
 
     def __init__(self, rows: FloatArray, *, scale: bool) -> None:
         self.rows = rows
@@ -75,11 +77,15 @@ def column_spreads(rows: FloatArray) -> FloatArray:
     low = np.fmin.reduce(rows)
     ranges = np.fmax.reduce(rows) - low
     varies = ranges > 0
-    shares = rows - low
-    shares /= np.where(varies, ranges, 1)  # so that squares can neither overflow nor vanish
-    shares -= weighted_mean(shares, None)
-    variances = weighted_mean(np.square(shares, out=shares), None)
-    return np.where(varies, np.sqrt(variances) * ranges, 1)
+    units, (counts, sums, squares) = np.where(varies, ranges, 1), np.zeros((3, len(low)))
+    for chunk in np.array_split(rows, 1 + rows.size // _CELLS_PER_CHUNK):
+        shares = (chunk - low) / units  # so that squares can neither overflow nor vanish
+        counts += np.count_nonzero(shares == shares, axis=0)
+        np.fmax(shares, 0, out=shares)
+        sums += shares.sum(axis=0)
+        squares += np.square(shares).sum(axis=0)
+    counts = counts.clip(min=1)
+    return np.where(varies, np.sqrt(squares / counts - (sums / counts) ** 2) * ranges, 1)
 
 
 def row_blocks(wanted: BoolArray, k: int, bar: Progress) -> Iterator[tuple[slice, Progress]]:
@@ -89,7 +95,8 @@ def row_blocks(wanted: BoolArray, k: int, bar: Progress) -> Iterator[tuple[slice
         if cells:
             yield slice(None), bar
         return
-    before = np.count_nonzero(wanted, axis=1).cumsum()
+    before = np.count_nonzero(wanted, axis=1)
+    np.cumsum(before, out=before)
     starts = np.unique(np.searchsorted(before, range(0, cells, per_block), side="right")).tolist()
     for index, ends in enumerate(pairwise([*starts, None])):
         yield slice(*ends), partial(_advance, bar, index, len(starts))
@@ -97,7 +104,7 @@ def row_blocks(wanted: BoolArray, k: int, bar: Progress) -> Iterator[tuple[slice
 
 def _cells_per_block(k: int) -> int:
     """Enough to keep the threads busy, unless that many shortlists would take over 100 MB."""
-    return max(1, min(20_000, 3_000_000 // k))
+    return max(1, min(8_000, 3_000_000 // k))
 
 
 def _advance(bar: Progress, block: int, blocks: int, fraction: float) -> None:

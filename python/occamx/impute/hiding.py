@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from occamx._types import BoolArray, FloatArray, IntArray
 
@@ -38,7 +37,8 @@ class Hider:
         self._pattern = pattern
         self._gappy_rows = np.flatnonzero(pattern.any(axis=1))
         self._observed = len(missing) - np.count_nonzero(missing, axis=0)
-        self._real, self._real_counts = np.unique(_settings(pattern, pattern), return_counts=True)
+        real, self._real_counts = np.unique(_settings(pattern, pattern), return_counts=True)
+        self._real = real.view(np.complex64)
         twins: dict[bytes, int] = {}
         self._twins = [twins.setdefault(column.tobytes(), len(twins)) for column in pattern.T]
 
@@ -78,7 +78,7 @@ class Hider:
         """Each real gap gives its share to the hidden cells whose setting is nearest to its own."""
         settings = np.concatenate([_settings(self._missing | mask, mask) for mask in masks])
         kinds, kind = np.unique(settings, return_inverse=True)
-        nearest = np.abs(self._real[:, np.newaxis] - kinds).argmin(axis=1)
+        nearest = np.abs(self._real[:, np.newaxis] - kinds.view(np.complex64)).argmin(axis=1)
         shares = np.bincount(nearest, self._real_counts, len(kinds)) / self._real_counts.sum()
         # A copied gap is the less likely to land on a value, the fewer its column has.
         columns: IntArray = np.concatenate([np.flatnonzero(mask) for mask in masks])
@@ -88,10 +88,11 @@ class Hider:
         return weights
 
 
-def _settings(gaps: BoolArray, cells: BoolArray) -> NDArray[np.complex128]:
+def _settings(gaps: BoolArray, cells: BoolArray) -> IntArray:
     """How deep each of `cells` lies in its column's run of gaps, and how much of its row is gone.
 
     The two make a point in the complex plane, rounded on a log scale so that like cells coincide.
+    It comes as the bits of a complex64, which sort many times faster.
     """
     height, width = gaps.shape
     rows, columns = np.divmod(np.flatnonzero(cells), width)
@@ -99,9 +100,10 @@ def _settings(gaps: BoolArray, cells: BoolArray) -> NDArray[np.complex128]:
     np.logical_not(gaps.T, out=stops[:, 1:-1])
     known = np.flatnonzero(stops)
     places = columns * (height + 2) + rows + 1
-    after = np.searchsorted(known, places)
+    after, order = np.empty_like(places), places.argsort()  # in order, the search stays in cache
+    after[order] = np.searchsorted(known, places[order])
     depth = 1 / (1 / (places - known[after - 1]) + 1 / (known[after] - places))
     gone = np.bincount(np.flatnonzero(gaps) // width, minlength=height)[rows]
     odds = gone / (width - gone + 1)
-    points: NDArray[np.complex128] = np.round(_STEPS_PER_LOG * (np.log(depth) + 1j * np.log(odds)))
-    return points
+    points = np.round(_STEPS_PER_LOG * np.log([depth, odds])) + 0.0  # no negative zero
+    return np.ascontiguousarray(points.T, np.float32).view(np.int64).ravel()

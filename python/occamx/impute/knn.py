@@ -96,7 +96,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Keep a copy of the rows of `X` as donors. `y` is ignored."""
-        self._fit(X, _read(X), borrow=False)
+        self._fit(X, _read(X))
         return self
 
     def transform(self, X: Data) -> Any:
@@ -112,13 +112,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Data, y: Data = None) -> Any:
         """`X` with its gaps filled from its own rows. `y` is ignored."""
         table = _read(X)
-        # The donors are copied last, when the search has given its memory back.
-        self._fit(X, table, borrow=self.copy)
-        try:
-            return self._assemble(table, self._find_fills(table))
-        finally:
-            if np.may_share_memory(self._donors.rows, table.values):
-                self._donors.rows = self._donors.rows.copy()
+        self._fit(X, table)
+        return self._assemble(table, self._find_fills(table))
 
     def get_feature_names_out(self, input_features: Data = None) -> NDArray[np.object_]:
         """The names of the output columns, indicators included."""
@@ -159,14 +154,12 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                     )
         validate_data(self, X, reset=False, skip_check_array=True)
 
-    def _fit(self, X: Data, table: Table, *, borrow: bool) -> None:
+    def _fit(self, X: Data, table: Table) -> None:
         self._check_parameters()
         validate_data(self, X, skip_check_array=True)
         missing = self._missing(table.values)
-        marked = not is_missing_object(self.missing_values)
-        copy = None if borrow and not marked and table.values.flags.aligned else True
-        rows = np.array(table.values, dtype=np.float64, order="C", copy=copy)
-        if marked:
+        rows = np.array(table.values, dtype=np.float64, order="C")
+        if not is_missing_object(self.missing_values):
             rows[missing] = np.nan
         self._columns, self._had_labels = (table.names, table.named), _has_labels(X)
         self._empty = np.flatnonzero(missing.all(axis=0))
