@@ -3,6 +3,7 @@
 #include <string>
 
 #include "bindings/common.hpp"
+#include "kernels/qr.hpp"
 #include "kernels/subsets/bayes_factor.hpp"
 #include "kernels/subsets/best.hpp"
 #include "kernels/subsets/factorise.hpp"
@@ -12,21 +13,6 @@ namespace occamx {
 namespace {
 
 using namespace subsets;
-
-py::tuple log_bayes_factors(const Array<double>& unexplained, const Array<Index>& sizes,
-                            double rows, const std::string& prior, double g) {
-  require(unexplained.size() == sizes.size(), "one size is needed for each fit");
-  std::vector<Posterior> out(sizes.size());
-  without_gil(posteriors, SlopePrior::named(prior, rows, g), view(unexplained), view(sizes),
-              std::span(out));
-  const auto column = [&](double Posterior::* field) {
-    Array<double> values(sizes.size());
-    for (std::size_t i = 0; i < out.size(); ++i) values.mutable_data()[i] = out[i].*field;
-    return values;
-  };
-  return py::make_tuple(column(&Posterior::log_bayes_factor), column(&Posterior::shrinkage),
-                        column(&Posterior::shrinkage_squared), column(&Posterior::noise));
-}
 
 Array<double> ranges(const StridedArray<double>& x, Workers& workers) {
   require(matrix(x).rows > 0, "expected at least one row");
@@ -47,6 +33,12 @@ Array<double> triangle(const StridedArray<double>& x, const Array<double>& y,
   without_gil(factorise, matrix(x), view(y), view(weights), view(centres), view(scales),
               mutable_view(r), workers);
   return r;
+}
+
+py::array qr(const StridedArray<double>& x, Workers& workers) {
+  const Matrix<const double> values = matrix(x);
+  const std::vector<double> r = without_gil(qr_triangle_of, values, workers);
+  return to_array(r).reshape({values.cols, values.cols});
 }
 
 Space make_space(const Array<Index>& starts, const Array<double>& log_odds,
@@ -184,10 +176,9 @@ py::tuple run_best(const StridedArray<double>& reduced, const Space& space, Work
 
 void bind_subsets(py::module_ m) {
   m.attr("COLLINEAR") = kCollinear;
-  m.def("log_bayes_factors", log_bayes_factors, "unexplained"_a.noconvert(), "sizes"_a.noconvert(),
-        "rows"_a, "prior"_a, "g"_a = 0.0);
   m.def("ranges", ranges);
   m.def("triangle", triangle);
+  m.def("qr", qr);
   py::class_<Space>(m, "Space").def(py::init(&make_space)).def("count", &Space::count);
   py::class_<Regression>(m, "Regression")
       .def(py::init([](std::string family, const std::string& prior, double rows, double g,

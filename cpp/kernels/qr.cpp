@@ -9,10 +9,12 @@ namespace occamx {
 namespace {
 
 constexpr Index kRowsPerBlock = 64 * kPanelRows;
+constexpr Index kWide = 512;
 
 /// Folds a panel into the triangle `r` by Householder reflections, destroying it.
-void absorb(double* r, Index width, double* panel) {
+void absorb(double* r, Index width, double* panel, Workers& workers) {
   for (Index j = 0; j < width; ++j) {
+    if (width - j > kWide) workers.checkpoint();
     const double* pivot = panel + j * kPanelRows;
     const double squares = dot(pivot, pivot, kPanelRows);
     if (squares < 1e-200) continue;
@@ -40,8 +42,16 @@ void absorb_rows(std::vector<double>& r, Index width, Index begin, Index end, co
     const Index count = std::min(kPanelRows, end - first);
     if (count < kPanelRows) std::fill_n(panel, width * kPanelRows, 0.0);
     fill(panel, first, count);
-    absorb(r.data(), width, panel);
+    absorb(r.data(), width, panel, workers);
   }
+}
+
+FillPanel copy_from(Matrix<const double> matrix) {
+  return [=](double* panel, Index first, Index count) {
+    for (Index k = 0; k < matrix.cols; ++k) {
+      for (Index i = 0; i < count; ++i) panel[k * kPanelRows + i] = matrix(first + i, k);
+    }
+  };
 }
 
 }  // namespace
@@ -56,18 +66,16 @@ std::vector<double> qr_triangle(Index rows, Index width, const FillPanel& fill, 
   };
   const auto merge = [&](Index block, int worker) {
     if (block == 0) return total.swap(parts[worker]);
-    const auto copy = [&](double* panel, Index first, Index count) {
-      for (Index k = 0; k < width; ++k) {
-        for (Index i = 0; i < count; ++i) {
-          panel[k * kPanelRows + i] = parts[worker][(first + i) * width + k];
-        }
-      }
-    };
-    absorb_rows(total, width, 0, width, copy, workers);
+    const auto part = Matrix<const double>::row_major(parts[worker].data(), width, width);
+    absorb_rows(total, width, 0, width, copy_from(part), workers);
   };
   const double nanoseconds = rows * (5 + 0.1 * width * width);
   workers.reduce(ceil_div(rows, kRowsPerBlock), nanoseconds, factorise_block, merge);
   return total;
+}
+
+std::vector<double> qr_triangle_of(Matrix<const double> matrix, Workers& workers) {
+  return qr_triangle(matrix.rows, matrix.cols, copy_from(matrix), workers);
 }
 
 }  // namespace occamx

@@ -19,4 +19,7 @@ using FillPanel = std::function<void(double* panel, Index first, Index count)>;
 /// about 1: squares are summed with no guard against overflow.
 std::vector<double> qr_triangle(Index rows, Index width, const FillPanel& fill, Workers& workers);
 
+/// Of a matrix that is stored after all.
+std::vector<double> qr_triangle_of(Matrix<const double> matrix, Workers& workers);
+
 }  // namespace occamx

@@ -131,5 +131,5 @@ def test_bad_targets(family, y, message):
 
 
 def test_ctrl_c():
-    X, y = simulate("binomial", 2000, 30)
+    X, y = simulate("binomial", 2000, 24)
     check_interruptible(lambda: ox.select_subsets(X, y, family="binomial", method="exact", tol=0))

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -45,7 +46,7 @@ def test_units_and_offsets(y_scale, method):
     )
 
 
-@pytest.mark.parametrize("columns", [5, 260])
+@pytest.mark.parametrize("columns", [5, 510])
 def test_weights_count_rows(columns):
     table, y = oracle.simulate(1, 40, columns)
     counts = np.arange(40) % 4
@@ -169,6 +170,12 @@ def test_a_model_as_large_as_the_rows_allow_is_flagged():
         ({"tol": -1}, ValueError, "tol"),
         ({"budget": 0}, ValueError, "budget"),
         ({"n_top": 0}, ValueError, "n_top"),
+        ({"n_top": 100_001}, ValueError, "n_top"),
+        (
+            {"X": np.eye(40), "y": Y > 0, "family": "binomial", "method": "exact", "tol": 0},
+            ValueError,
+            "method='sample'",
+        ),
     ],
 )
 def test_bad_input(settings, error, message):
@@ -218,6 +225,44 @@ def test_the_regressor_is_the_average():
     assert_array_equal(model.predict(X, 0.8), PLAIN.predict(X, 0.8))
     assert_allclose(model.predict(X), X @ model.coef_ + model.intercept_)
     assert ox.complexity(model) == 1 + round(PLAIN.inclusion.sum())
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_the_selector_keeps_the_types_of_a_mixed_table(library):
+    table = library.DataFrame({"a": X[:, 0], "site": list("pq") * 20, "n": np.arange(40)})
+    numbers = ox.SubsetSelector(1, keep=["a", "n"]).fit(table, Y)
+    assert_array_equal(numbers.transform(table), np.c_[X[:, 0], np.arange(40)], strict=True)
+    with pytest.raises(ValueError, match="feature names should match"):
+        numbers.transform(table[["n", "site", "a"]])
+    mixed = ox.SubsetSelector(1, keep=["site", "n"]).fit(table, Y)
+    assert mixed.transform(table)[1].tolist() == ["q", 1]
+    with config_context(transform_output=library.__name__):
+        assert mixed.transform(table).equals(table[["site", "n"]])
+    assert (
+        mixed.set_output(transform=library.__name__).transform(table).equals(table[["site", "n"]])
+    )
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_predict_names_a_missing_cell(form):
+    holed = X.copy()
+    holed[7, 2] = np.nan
+    for model in (PLAIN, ox.best_subsets(X, Y), ox.SubsetRegressor().fit(X, Y)):
+        with pytest.raises(ValueError, match="row 7"):
+            model.predict(form(holed))
+
+
+def test_chunks_and_tiles_change_nothing(monkeypatch):
+    table, y = oracle.simulate(1, 40, 510)
+
+    def answers():
+        found = ox.select_subsets(table, y, max_size=1)
+        return found.predict(table, 0.9)
+
+    expected = answers()
+    monkeypatch.setattr("occamx.subsets.reduction._TILE", 32)
+    monkeypatch.setattr("occamx.subsets.predictor._CELLS_PER_CHUNK", 5000)
+    assert_allclose(answers(), expected)
 
 
 def test_the_selector_feeds_a_classifier():

@@ -1,5 +1,6 @@
 """Values from R, from closed forms and from high-precision arithmetic."""
 
+import pickle
 from functools import cache
 
 import numpy as np
@@ -93,6 +94,15 @@ def test_models_with_duplicates_are_left_out(method, atol):
     assert found.substitutes[0].features == ("a", "copy")
 
 
+def test_coefficients_keep_their_labels_beside_a_duplicate():
+    table = pd.DataFrame({"b": x2, "a": x, "copy": x})
+    with pytest.warns(ox.OccamWarning, match="collinear"):
+        one, other = (ox.select_subsets(each, y, **UNIT) for each in (table, table.iloc[:, ::-1]))
+    assert one.coef_names == other.coef_names[::-1] == ("b", "a", "copy")
+    assert_allclose(one.coef, other.coef[::-1])
+    assert one.coef[0] < 0 < one.coef[1]
+
+
 def test_constant_columns_are_named_and_not_counted():
     X = np.c_[np.ones((4, 4)), [1, 0, 0, 0]]
     with pytest.warns(ox.OccamWarning, match="constant.*'x0', 'x1', 'x2', 'x3'"):
@@ -125,6 +135,13 @@ def test_a_hopeless_request_is_refused_with_an_alternative():
     table = np.random.default_rng(0).normal(size=(100, 77))
     with pytest.raises(ValueError, match=r"2\^76 = 7.56e\+22 models.*method='sample'"):
         ox.select_subsets(table[:, 1:], table[:, 0], method="exact", tol=0)
+
+
+def test_only_the_top_models_are_kept():
+    table = np.random.default_rng(0).normal(size=(100, 21))
+    found = ox.select_subsets(table[:, 1:], table[:, 0], method="exact", tol=0, n_top=7)
+    assert (found.n_models, len(found.top)) == (2**20, 7)
+    assert len(pickle.dumps(found)) < 50_000
 
 
 def test_the_default_prior_keeps_a_real_effect_beside_a_huge_one():

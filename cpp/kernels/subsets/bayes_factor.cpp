@@ -137,9 +137,4 @@ Posterior SlopePrior::posterior_from_deviance(double gain, double size) const {
   return under_rule(*this, {0, size, 0, gain, 0, 1}, gain / size);
 }
 
-void posteriors(const SlopePrior& prior, std::span<const double> unexplained,
-                std::span<const Index> sizes, std::span<Posterior> out) {
-  for (std::size_t i = 0; i < out.size(); ++i) out[i] = prior.posterior(unexplained[i], sizes[i]);
-}
-
 }  // namespace occamx::subsets

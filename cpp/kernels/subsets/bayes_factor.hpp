@@ -1,10 +1,7 @@
 // The evidence for a linear model against the constant one, from its fit and size alone.
 #pragma once
 
-#include <span>
 #include <string_view>
-
-#include "kernels/matrix.hpp"
 
 namespace occamx::subsets {
 
@@ -46,8 +43,5 @@ struct SlopePrior {
   /// With three rows or fewer the posterior of sigma^2 has no mean; its scale stands in.
   double noise_divisor() const { return rows > 4 ? rows - 3 : 1; }
 };
-
-void posteriors(const SlopePrior& prior, std::span<const double> unexplained,
-                std::span<const Index> sizes, std::span<Posterior> out);
 
 }  // namespace occamx::subsets

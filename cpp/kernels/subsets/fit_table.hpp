@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/elementwise.hpp"
+#include "kernels/matrix.hpp"
 #include "kernels/subsets/bayes_factor.hpp"
 #include "kernels/subsets/quad.hpp"
 

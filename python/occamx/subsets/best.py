@@ -113,7 +113,7 @@ def best_subsets(
     rows = read_rows(X, y, sample_weight, "gaussian")
     if rows.x.shape[1] > _MOST_COLUMNS:
         raise ValueError(f"X has {rows.x.shape[1]:,} columns, but the limit is {_MOST_COLUMNS:,}")
-    reduction = reduce_rows(rows, workers(n_jobs), most_rotated=len(rows.y))
+    reduction = reduce_rows(rows, n_jobs, most_rotated=len(rows.y))
     terms = resolve_terms(rows.encoder, reduction.constant, keep=keep, groups=groups)
     terms, flags = check_columns(rows, reduction, terms)
     space = _space(terms, reduction, max_size)

@@ -8,7 +8,7 @@ import numpy as np
 
 from occamx._native import core
 from occamx._types import FloatArray
-from occamx.subsets.reduction import Reduction, Rows
+from occamx.subsets.reduction import Reduction, Rows, triangle
 from occamx.subsets.terms import Terms
 
 _MOST_NAMED = 5
@@ -65,14 +65,14 @@ def _redundant_columns(matrix: FloatArray, terms: Terms) -> set[int]:
 
 def _reproduced(matrix: FloatArray) -> Iterator[int]:
     """The columns that earlier ones reproduce."""
-    rest, start = np.asarray(np.linalg.qr(matrix, mode="r")), 0
+    rest, start = triangle(matrix), 0
     while rest.shape[1]:
         pivots = np.append(np.diagonal(rest), 0)
         if (first := int(np.argmax(pivots**2 <= core.subsets.COLLINEAR))) == rest.shape[1]:
             return
         yield start + first
         # The factor's rows from here on were turned towards this column's rounding errors.
-        rest, start = np.asarray(np.linalg.qr(rest[first:, first + 1 :], "r")), start + first + 1
+        rest, start = triangle(rest[first:, first + 1 :]), start + first + 1
 
 
 def _check_collinearity(rows: Rows, reduction: Reduction, terms: Terms) -> list[str]:
@@ -82,7 +82,7 @@ def _check_collinearity(rows: Rows, reduction: Reduction, terms: Terms) -> list[
     # Where columns outnumber rows they are all collinear, and that is no news.
     wide = len(names) > min(reduction.max_columns, _MOST_CHECKED)
     checked = terms.order[: min(kept, reduction.max_columns)] if wide else terms.order
-    dependencies = _dependencies(reduction.matrix[:, checked])
+    dependencies = _dependencies(triangle(reduction.matrix[:, checked]))
     described = [
         f"{names[column]} with {_list([names[j] for j in others], ', ')}"
         for column, others in dependencies

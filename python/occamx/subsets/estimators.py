@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,23 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from occamx._convert import as_table, check_probability
-from occamx._convert.estimators import check_finite, check_target, read_design, read_new_rows
-from occamx._types import BoolArray, Data, FloatArray, RandomState
+from occamx._convert.arrays import as_array
+from occamx._convert.estimators import (
+    check_finite,
+    check_target,
+    read_design,
+    read_new_rows,
+    record_features,
+)
+from occamx._types import BoolArray, Data, FloatArray, IntArray, RandomState
 from occamx.subsets.predictor import Prediction
 from occamx.subsets.select import select_subsets
+
+_TAKE_COLUMNS: dict[str, Callable[[Any, IntArray], Any]] = {
+    "pandas": lambda frame, kept: frame.take(kept, axis=1),
+    "polars": lambda frame, kept: frame[:, kept.tolist()],
+    "pyarrow": lambda frame, kept: frame.select(kept.tolist()),
+}
 
 
 class _SubsetEstimator(BaseEstimator):
@@ -57,11 +71,7 @@ class _SubsetEstimator(BaseEstimator):
         settings.pop("threshold", None)
         self.result_ = select_subsets(design, y, sample_weight=sample_weight, **settings)
         self.inclusion_ = self.result_.inclusion
-        self.n_features_in_ = len(design.encoder.sources)
-        if design.encoder.named:
-            self.feature_names_in_ = np.array(design.encoder.sources, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        record_features(self, design.encoder.sources, named=design.encoder.named)
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -98,10 +108,10 @@ class SubsetRegressor(RegressorMixin, _SubsetEstimator):
         """The mean response; with a level such as 0.95, (mean, lower, upper)."""
         if not hasattr(self, "result_"):
             check_is_fitted(self)
-        predictor = self.result_._predictor
-        return predictor.predict(
-            X, interval, lambda X, _: read_new_rows(X, predictor.encoder, self)
-        )
+        return self.result_._predictor.predict(X, interval, self._encode)
+
+    def _encode(self, X: Data, _: str, *, check_finite: bool = True) -> FloatArray:
+        return read_new_rows(X, self.result_._problem.encoder, self, check_finite=check_finite)
 
 
 class SubsetSelector(SelectorMixin, _SubsetEstimator):
@@ -163,13 +173,15 @@ class SubsetSelector(SelectorMixin, _SubsetEstimator):
     def transform(self, X: Data) -> Any:
         """The columns that are kept. Those of a dataframe keep their types under `set_output`."""
         library = type(X).__module__.partition(".")[0]
-        if library not in ("pandas", "polars") or X.shape[1:] == () or not self.get_support().any():
-            return super().transform(X)
+        (kept,) = self._get_support_mask().nonzero()
+        if not (library in _TAKE_COLUMNS and len(X.shape) == 2 and len(kept)):
+            return super().transform(as_array(X, "X") if isinstance(X, list) else X)
         # scikit-learn would convert every column first, so one of text makes objects of them all.
-        encoder, kept = self.result_._problem.encoder, self.get_support(indices=True)
-        if tuple(map(str, X.columns)) != encoder.sources:
+        encoder = self.result_._problem.encoder
+        labels = X.column_names if library == "pyarrow" else np.asarray(X.columns, object)
+        if tuple(map(str, labels)) != encoder.sources:
             validate_data(self, X, reset=False, skip_check_array=True)
-        chosen = X.take(kept, axis=1) if library == "pandas" else X[[X.columns[j] for j in kept]]
+        chosen = _TAKE_COLUMNS[library](X, kept)
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
         if (output or get_config()["transform_output"]) == library:
             return chosen

@@ -8,7 +8,7 @@ import numpy as np
 from occamx._native import core
 from occamx._types import Data, FloatArray
 
-Encode: TypeAlias = Callable[[Data, str], FloatArray]
+Encode: TypeAlias = Callable[..., FloatArray]
 """From a table and its name to a design, as `Encoder.encode`."""
 
 
@@ -21,10 +21,10 @@ class Line(NamedTuple):
     has_dummies: bool
 
     def predict(self, X: Data, encode: Encode) -> FloatArray:
-        """An array of finite numbers needs no encoding, nor a pass of its own to check it."""
+        """The kernel declines what needs encoding, and what is not finite."""
         centre, slopes, level, has_dummies = self
         found = None if has_dummies else core.linear.predict(X, centre, slopes, level, None)
         if found is None:
-            x = encode(X, "X")
+            x = encode(X, "X", check_finite=False)
             found = core.linear.predict(x, centre, slopes, level, None)
-        return np.asarray(level + (x - centre) @ slopes) if found is None else found
+        return np.asarray(level + (encode(X, "X") - centre) @ slopes) if found is None else found

@@ -13,7 +13,7 @@ from occamx._convert.design import Encoder
 from occamx._native import core
 from occamx._runtime import ProgressBar, workers
 from occamx._types import FloatArray
-from occamx.subsets.reduction import GRAM_PRECISION, Reduction
+from occamx.subsets.reduction import GRAM_PRECISION, Reduction, gram_matrix
 from occamx.subsets.terms import Terms
 
 PRIORS = (
@@ -29,6 +29,7 @@ TARGET_ERROR = 0.0015
 _MOST_VISITED = 2**42
 _MOST_TREE_COLUMNS = 100
 _BUDGETS = {"auto": 16.0, "exact": 600.0, "sample": 30.0}
+_LONGEST_ENUMERATION = 50_000.0  # about what the tree takes for the most models
 _WORK_PER_SECOND = 1e9
 _MODELS_FOR_PREDICTION = 4096
 _EMPTY = np.empty(0)
@@ -82,7 +83,7 @@ class Problem:
         if self.method == "exact":
             self._refuse_if_hopeless(space)
         reduced = self.reduction.columns(self.terms.order)
-        gram = reduced.T @ reduced
+        gram = gram_matrix(reduced)
         if self.method != "sample":
             with ProgressBar("summing models", progress) as bar:
                 regression = self._regression(reduced, gram, exact=True)
@@ -131,6 +132,7 @@ class Problem:
             )
         if space.count() > _MOST_VISITED:
             return None
+        work = _WORK_PER_SECOND * _LONGEST_ENUMERATION if unlimited else work
         return core.subsets.enumerate(regression, space, self._leaders, work, handle)
 
     def _refuse_if_hopeless(self, space: core.subsets.Space) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -11,11 +12,14 @@ from occamx._convert import as_counts, as_vector, as_weights
 from occamx._convert.design import Design, Encoder, as_design
 from occamx._convert.factors import as_factor
 from occamx._native import core
+from occamx._runtime import workers
 from occamx._types import BoolArray, Data, FloatArray, IntArray
 
 MAX_COLUMNS = 20_000
 _EPSILON = float(np.finfo(np.float64).eps)
 _FINEST_FIT = 1e-24
+_CELLS_PER_CHUNK = 1 << 18
+_TILE = 1024
 GRAM_PRECISION = 1e-13
 """The least RSS / TSS that subtracting from a Gram matrix resolves."""
 
@@ -54,7 +58,7 @@ class Reduction:
 
     def columns(self, order: IntArray) -> FloatArray:
         """Some columns of the matrix, and the target."""
-        return self.matrix[:, np.append(order, -1)]
+        return self.matrix.take(np.append(order, -1), axis=1)
 
 
 def read_rows(X: Data, y: Data, sample_weight: Data, family: str) -> Rows:
@@ -86,10 +90,11 @@ def read_rows(X: Data, y: Data, sample_weight: Data, family: str) -> Rows:
     return rows
 
 
-def reduce_rows(rows: Rows, workers: core.Workers, most_rotated: int = 256) -> Reduction:
+def reduce_rows(rows: Rows, n_jobs: int | None, most_rotated: int = 500) -> Reduction:
     """Tables of more than `most_rotated` columns keep their rows, for BLAS to multiply."""
+    threads = workers(n_jobs)
     lows, highs = np.column_stack(
-        [core.subsets.ranges(rows.x, workers), [rows.y.min(), rows.y.max()]]
+        [core.subsets.ranges(rows.x, threads), [rows.y.min(), rows.y.max()]]
     )
     centres, reaches = lows / 2 + highs / 2, highs / 2 - lows / 2
     constant = reaches <= np.maximum(_EPSILON * np.abs(centres), 1e-300)
@@ -97,7 +102,7 @@ def reduce_rows(rows: Rows, workers: core.Workers, most_rotated: int = 256) -> R
         raise ValueError(f"y is constant ({rows.y[0]:g}), so there is nothing to explain")
     reaches[constant] = np.inf
     if rows.x.shape[1] <= most_rotated:
-        r = core.subsets.triangle(rows.x, rows.y, rows.weights, centres, reaches, workers)
+        r = core.subsets.triangle(rows.x, rows.y, rows.weights, centres, reaches, threads)
         shifts, matrix = r[0, 1:] / r[0, 0], r[1:, 1:]
     else:
         shifts, matrix = _centre(rows, centres, reaches)
@@ -118,16 +123,38 @@ def reduce_rows(rows: Rows, workers: core.Workers, most_rotated: int = 256) -> R
     )
 
 
+def triangle(matrix: FloatArray) -> FloatArray:
+    """The R of its QR factorisation. That of a tall matrix can take long, so it must see Ctrl-C."""
+    if len(matrix) < matrix.shape[1]:
+        return np.asarray(np.linalg.qr(matrix, mode="r"))
+    return core.subsets.qr(matrix, workers(1))
+
+
+def gram_matrix(matrix: FloatArray) -> FloatArray:
+    """matrix' matrix, in tiles that BLAS finishes soon enough for Ctrl-C."""
+    runs, strips = ([slice(i, i + _TILE) for i in range(0, n, _TILE)] for n in matrix.shape)
+    gram = np.zeros((matrix.shape[1],) * 2)
+    for one, other in combinations_with_replacement(strips, 2):
+        for run in runs:
+            gram[one, other] += matrix[run, one].T @ matrix[run, other]
+        gram[other, one] = gram[one, other].T
+    return gram
+
+
 def _max_columns(rows: Rows) -> int:
     """Where columns outnumber the distinct rows, repeats do not stop them from fitting anything."""
     most, width = int(rows.count * (1 + 1e-12)) - 2, rows.x.shape[1]
     if len(set(rows.y[: 2 * width + 2].tolist())) > min(width, most + 1):
         return most
-    for head in (4 * width, len(rows.y)):
-        table = np.ascontiguousarray(np.column_stack([rows.x[:head], rows.y[:head]]))
-        if (distinct := len(np.unique(table.view(f"V{8 * width + 8}")))) > width:
+    distinct: set[bytes] = set()
+    start, step = 0, 4 * width
+    while start < len(rows.y):
+        table = np.column_stack([rows.x[start : start + step], rows.y[start : start + step]])
+        distinct.update(np.ascontiguousarray(table).view(f"V{8 * width + 8}").ravel().tolist())
+        if len(distinct) > width:
             return most
-    return min(most, max(distinct - 2, 1))
+        start, step = start + step, 1 + _CELLS_PER_CHUNK // width
+    return min(most, max(len(distinct) - 2, 1))
 
 
 def _centre(rows: Rows, centres: FloatArray, reaches: FloatArray) -> tuple[FloatArray, FloatArray]:

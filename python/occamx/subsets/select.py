@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from occamx._convert import check_choice, check_int, check_positive, check_probability
-from occamx._runtime import kernel_seed, workers
+from occamx._runtime import kernel_seed
 from occamx._types import Data, FloatArray, IntArray, RandomState
 from occamx._warnings import warn
 from occamx.subsets.average import SubsetAverage
@@ -81,7 +81,7 @@ def select_subsets(
         "seed": kernel_seed(random_state),
     }
     rows = read_rows(X, y, sample_weight, family)
-    reduction = reduce_rows(rows, workers(n_jobs))
+    reduction = reduce_rows(rows, n_jobs)
     terms = resolve_terms(
         rows.encoder,
         reduction.constant,
@@ -110,7 +110,8 @@ def select_subsets(
 def _standardise(
     rows: Rows, reduction: Reduction, order: IntArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    x = np.asfortranarray(rows.x[:, order])
-    x -= reduction.means[order]
-    x /= reduction.lengths[order]
+    x, step = np.empty((len(rows.y), len(order)), order="F"), 1024  # short passes let Ctrl-C in
+    for start in range(0, len(x), step):
+        run = rows.x[start : start + step].take(order, axis=1)
+        x[start : start + step] = (run - reduction.means[order]) / reduction.lengths[order]
     return x, rows.y.copy(), rows.weights.copy()

@@ -11,6 +11,7 @@ from occamx.subsets.average import SubsetAverage, Substitutes
 from occamx.subsets.doubts import EXACT_FIT, SATURATED
 from occamx.subsets.predictor import Pairs, Predictor
 from occamx.subsets.problem import TARGET_ERROR, Problem
+from occamx.subsets.reduction import triangle
 from occamx.subsets.terms import Terms
 
 _SUBSTITUTE_CORRELATION = -0.3
@@ -135,4 +136,4 @@ def _overdispersion(problem: Problem, predictor: Predictor) -> list[str]:
 def _is_exact(problem: Problem, columns: IntArray, exact: bool) -> bool:
     unexplained = 2 * problem.least_unexplained(exact=exact)
     matrix = problem.reduction.columns(problem.terms.order[columns])
-    return bool(np.asarray(np.linalg.qr(matrix, mode="r"))[-1, -1] ** 2 <= unexplained)
+    return bool(triangle(matrix)[-1, -1] ** 2 <= unexplained)
