@@ -48,7 +48,7 @@ py::list fit_all(const StridedArray<double>& x, const Array<double>& weights, co
 }
 
 Density to_density(const Array<double>& weights, const Array<double>& means,
-                   const Array<double>& covariances, Index dims) {
+                   const Array<double>& covariances, Index dims, Workers& workers) {
   const auto values = [](const Array<double>& array) {
     return Values(array.data(), array.data() + array.size());
   };
@@ -57,7 +57,7 @@ Density to_density(const Array<double>& weights, const Array<double>& means,
   require(means.size() > 0 && means.size() == weights.size() * dims &&
               covariances.size() == weights.size() * mixture.cells(),
           "the mixture's arrays do not match");
-  const std::optional<Density> density = Density::of(mixture);
+  const std::optional<Density> density = without_gil(Density::of, mixture, &workers);
   require(density.has_value(), "a covariance is not positive definite");
   return *density;
 }
@@ -66,7 +66,7 @@ void score_rows(const StridedArray<double>& x, const Array<double>& weights,
                 const Array<double>& means, const Array<double>& covariances, Workers& workers,
                 Array<double> log_densities, Array<Index> labels, Array<double> posteriors) {
   const Matrix<const double> rows = matrix(x);
-  const Density density = to_density(weights, means, covariances, rows.cols);
+  const Density density = to_density(weights, means, covariances, rows.cols, workers);
   Scores out{mutable_view(log_densities), mutable_view(labels)};
   for (const Index size : {log_densities.size(), labels.size()}) {
     require(size == 0 || size == rows.rows, "expected one value a row, or none");
@@ -79,12 +79,21 @@ void score_rows(const StridedArray<double>& x, const Array<double>& weights,
   without_gil(score, density, rows, out, workers);
 }
 
+Array<double> ranges(const StridedArray<double>& x, const Array<double>& weights,
+                     Workers& workers) {
+  const Points points{matrix(x), view(weights)};
+  require(weights.size() == 0 || weights.size() == points.x.rows,
+          "expected a weight a row, or none");
+  return to_array(without_gil(column_ranges, points, workers));
+}
+
 }  // namespace
 
 void bind_mixture(py::module_ m) {
   m.def("search", fit_all, "x"_a.noconvert(), "weights"_a.noconvert(), "candidates"_a,
         "labels"_a.noconvert(), "max_iter"_a, "tol"_a, "n_init"_a, "seed"_a, "icl"_a, "ridge"_a,
         "workers"_a);
+  m.def("ranges", ranges, "x"_a.noconvert(), "weights"_a.noconvert(), "workers"_a);
   m.def("score", score_rows, "x"_a.noconvert(), "weights"_a, "means"_a, "covariances"_a,
         "workers"_a, "log_densities"_a.noconvert(), "labels"_a.noconvert(),
         "posteriors"_a.noconvert());

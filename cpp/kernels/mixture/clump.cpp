@@ -30,7 +30,7 @@ class Grids {
  public:
   Grids(const Points& points, const Mixture& mixture, Workers& workers)
       : points_(points), mixture_(mixture), workers_(workers), log_densities_(points.x.rows) {
-    score(*Density::of(mixture), points.x, {.log_densities = log_densities_}, workers);
+    score(*Density::of(mixture, &workers), points.x, {.log_densities = log_densities_}, workers);
     for (Index row = 0; row < points.x.rows; row += ceil_div(points.x.rows, kMostRows)) {
       if (points.weight(row) > 0) cells_.emplace_back(0, row);
       total_weight_ += points.weight(row);

@@ -68,7 +68,7 @@ const CollapseTest::Floors& CollapseTest::exact() const {
   return exact_;
 }
 
-bool CollapseTest::collapsed(const Mixture& mixture, double rows) const {
+bool CollapseTest::collapsed(const Mixture& mixture, double rows, Workers& workers) const {
   if (mixture.components() == 1) return false;
   const auto clears = [&](Index k, const Floors& floors) {
     Values floor(mixture.cells());
@@ -79,6 +79,7 @@ bool CollapseTest::collapsed(const Mixture& mixture, double rows) const {
   // This many rows always lie on a plane that the component can turn to.
   const Index coplanar = mixture.structure.diagonal() ? 1 : mixture.dims;
   for (Index k = 0; k < mixture.components(); ++k) {
+    checkpoint_if_large(&workers, mixture.cells());
     if (!clears(k, rough_) && !clears(k, exact())) return true;
     const bool few = rows * mixture.weights[k] < 2 * coplanar + 4.5;
     if (few && !exceeds(mixture, k, kThin, pooled)) return true;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "kernels/mixture/model.hpp"
+#include "kernels/workers.hpp"
 
 namespace occamx::mixture {
 
@@ -14,7 +15,7 @@ class CollapseTest {
   CollapseTest(const Points& points, const Mixture& metric);
 
   /// `rows` is how many observations the mixture was fitted to.
-  bool collapsed(const Mixture& mixture, double rows) const;
+  bool collapsed(const Mixture& mixture, double rows, Workers& workers) const;
 
   /// Variances that, added to each covariance, keep any fit from turning singular.
   const Values& ridge() const { return exact().ridge; }

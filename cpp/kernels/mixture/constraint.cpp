@@ -33,10 +33,11 @@ void share_everything(Mixture& mixture) {
   }
 }
 
-bool share_volume(Mixture& mixture) {
+bool share_volume(Mixture& mixture, Workers* workers) {
   Values factor(mixture.cells());
   double pooled_volume = 0;
   for (Index k = 0; k < mixture.components(); ++k) {
+    checkpoint_if_large(workers, mixture.cells());
     std::ranges::copy(mixture.covariance(k), factor.begin());
     const std::optional<double> log_determinant = factorize(factor, mixture.dims);
     if (!log_determinant) return false;
@@ -60,11 +61,13 @@ Mixture variances_of(const Mixture& full) {
 
 /// Turns each pair of common axes by the angle that is likeliest given `fitted` variances along
 /// them. `moments` are in the axes' coordinates and turn too. Returns the largest sine.
-double turn_common_axes(Mixture& moments, const Mixture& fitted, std::span<double> axes) {
+double turn_common_axes(Mixture& moments, const Mixture& fitted, std::span<double> axes,
+                        Workers* workers) {
   const Index dims = moments.dims;
   double largest = 0;
   for (Index p = 0; p < dims; ++p) {
     for (Index q = p + 1; q < dims; ++q) {
+      checkpoint_if_large(workers, moments.cells());
       double gap = 0, cross = 0;
       for (Index k = 0; k < moments.components(); ++k) {
         const auto variances = fitted.covariance(k);
@@ -116,6 +119,7 @@ bool Constraint::on_own_axes(Mixture& moments) {
   }
   if (!share_volume_and_shape(along)) return false;
   for (Index k = 0; k < moments.components(); ++k) {
+    checkpoint_if_large(workers_, moments.cells());
     from_axes(along.covariance(k), axes(k), moments.covariance(k));
   }
   return true;
@@ -125,6 +129,7 @@ bool Constraint::on_common_axes(Mixture& moments) {
   const int steps = axes_.empty() ? kFirstInnerSteps : 1;
   if (axes_.empty()) find_common_axes(moments);
   for (Index k = 0; k < moments.components(); ++k) {
+    checkpoint_if_large(workers_, moments.cells());
     to_axes(moments.covariance(k), axes_, moments.dims);
   }
   Mixture along;
@@ -134,10 +139,11 @@ bool Constraint::on_common_axes(Mixture& moments) {
     if (!share_volume_and_shape(along)) return false;
     if (!(std::ranges::min(along.covariances) > 0)) return false;
     if (step == steps || turn < kInnerTolerance) break;
-    turn = turn_common_axes(moments, along, axes_);
+    turn = turn_common_axes(moments, along, axes_, workers_);
     workers_->checkpoint();
   }
   for (Index k = 0; k < moments.components(); ++k) {
+    checkpoint_if_large(workers_, moments.cells());
     from_axes(along.covariance(k), axes_, moments.covariance(k));
   }
   return true;
@@ -150,7 +156,7 @@ void Constraint::find_common_axes(const Mixture& mixture) {
 
 bool Constraint::share_volume_and_shape(Mixture& mixture) {
   const bool same_volume = structure_.volume == kEqual;
-  if (same_volume && structure_.shape == kVariable) return share_volume(mixture);
+  if (same_volume && structure_.shape == kVariable) return share_volume(mixture, workers_);
   if (!same_volume && structure_.shape == kEqual) return share_shape(mixture);
   if (same_volume) share_everything(mixture);
   return true;
@@ -162,6 +168,7 @@ bool Constraint::share_shape(Mixture& mixture) {
   Values shape, inverse;
   double change = 1;
   for (int step = 0; step < steps && change > kInnerTolerance; ++step) {
+    checkpoint_if_large(workers_, mixture.cells());
     shape.assign(mixture.cells(), 0.0);
     for (Index k = 0; k < mixture.components(); ++k) {
       const double weight = mixture.weights[k] / volumes_[k];

@@ -372,7 +372,7 @@ void normalize(Expectation& sums, const Density& density) {
 
 }  // namespace
 
-std::optional<Density> Density::of(const Mixture& mixture) {
+std::optional<Density> Density::of(const Mixture& mixture, Workers* workers) {
   const Index dims = mixture.dims, count = mixture.components();
   const auto origin =
       mixture.mean(std::ranges::max_element(mixture.weights) - mixture.weights.begin());
@@ -386,6 +386,7 @@ std::optional<Density> Density::of(const Mixture& mixture) {
                   .log_determinants = Values(count),
                   .log_peaks = Values(count)};
   for (Index k = 0; k < count; ++k) {
+    checkpoint_if_large(workers, mixture.cells());
     const auto whitener =
         std::span(density.whiteners).subspan(k * mixture.cells(), mixture.cells());
     const std::optional<double> log_determinant = factorize(whitener, dims);

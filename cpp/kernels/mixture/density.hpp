@@ -10,8 +10,8 @@ namespace occamx::mixture {
 
 /// A mixture, factorised for evaluation.
 struct Density {
-  /// Nothing if a covariance is singular.
-  static std::optional<Density> of(const Mixture& mixture);
+  /// Nothing if a covariance is singular. Give `workers` if it may be large enough to delay Ctrl-C.
+  static std::optional<Density> of(const Mixture& mixture, Workers* workers = nullptr);
 
   Index dims, components;
   bool diagonal;

@@ -50,7 +50,7 @@ class Run {
       : points_(points), options_(options), workers_(workers) {}
 
   Fit from(const Mixture& start) {
-    const std::optional<Density> density = Density::of(start);
+    const std::optional<Density> density = Density::of(start, &workers_);
     if (!density) return {};
     State state{Constraint(options_.structure, start, workers_), {}, expectation(*density)};
     Fit fit{.status = Status::kUnfinished};
@@ -90,7 +90,7 @@ class Run {
     state.mixture = std::move(state.expected.moments);
     regularize(state.mixture, state.expected.total_weight, options_);
     if (!state.constraint.impose(state.mixture)) return false;
-    const std::optional<Density> density = Density::of(state.mixture);
+    const std::optional<Density> density = Density::of(state.mixture, &workers_);
     if (density) state.expected = expectation(*density);
     return density.has_value();
   }

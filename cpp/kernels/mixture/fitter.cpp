@@ -118,7 +118,7 @@ Options Fitter::full_options(Structure structure) const {
 Fit Fitter::run(const Mixture& start, const Options& options) const {
   const Fit fit = run_em(points_, start, options, workers_);
   if (fit.status == Status::kSingular || options_.ridge) return fit;
-  return test_.collapsed(fit.mixture, observations_) ? Fit{} : fit;
+  return test_.collapsed(fit.mixture, observations_, workers_) ? Fit{} : fit;
 }
 
 }  // namespace occamx::mixture

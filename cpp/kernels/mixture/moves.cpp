@@ -97,7 +97,7 @@ Mixture apply(const Mixture& mixture, const Change& merger, const Change& split)
 std::vector<Mixture> promising_moves(const Points& points, const Mixture& mixture,
                                      const Mixture& metric, Workers& workers) {
   if (mixture.components() < 3) return {};
-  const Density density = *Density::of(mixture);
+  const Density density = *Density::of(mixture, &workers);
   std::vector<Index> labels(points.x.rows);
   score(density, points.x, {.labels = labels}, workers);
   const double total_weight = points.total_weight();

@@ -71,4 +71,20 @@ Sample::Sample(const Points& points, Index limit, const Mixture& metric, Random 
   }
 }
 
+Values column_ranges(const Points& points, Workers& workers) {
+  constexpr Index kRowsPerCheckpoint = 1024;
+  const Matrix<const double> x = points.x;
+  Values lowest(x.cols, HUGE_VAL), highest(x.cols, -HUGE_VAL);
+  for (Index row = 0; row < x.rows; ++row) {
+    if (row % kRowsPerCheckpoint == 0) workers.checkpoint();
+    if (points.weight(row) == 0) continue;
+    for (Index j = 0; j < x.cols; ++j) {
+      lowest[j] = std::min(lowest[j], x(row, j));
+      highest[j] = std::max(highest[j], x(row, j));
+    }
+  }
+  for (Index j = 0; j < x.cols; ++j) highest[j] -= lowest[j];
+  return highest;
+}
+
 }  // namespace occamx::mixture

@@ -26,4 +26,7 @@ class Sample {
   Values values_, weights_;
 };
 
+/// Each column's largest value less its smallest, over the rows that have weight.
+Values column_ranges(const Points& points, Workers& workers);
+
 }  // namespace occamx::mixture

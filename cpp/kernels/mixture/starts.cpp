@@ -112,7 +112,7 @@ Mixture k_means(const Points& points, const Mixture& metric, Index components, S
     for (const double value : metric.covariances) start.covariances.push_back(scale * value);
   }
   for (int step = 0; step < kLloydSteps; ++step) {
-    start.means = expect(*Density::of(start), points, true, workers).moments.means;
+    start.means = expect(*Density::of(start, &workers), points, true, workers).moments.means;
   }
   return start;
 }
@@ -133,9 +133,11 @@ Mixture seed_mixture(const Points& points, Index components, Random& random, Wor
 std::vector<Mixture> splits(const Points& points, const Mixture& mixture, const Mixture& metric,
                             Workers& workers) {
   const Mixture moments =
-      expect(*Density::of(mixture), points, mixture.structure.diagonal(), workers).moments;
+      expect(*Density::of(mixture, &workers), points, mixture.structure.diagonal(), workers)
+          .moments;
   std::vector<Mixture> starts(mixture.components(), mixture);
   for (Index k = 0; k < mixture.components(); ++k) {
+    workers.checkpoint();
     Mixture& start = starts[k];
     start.weights.push_back(start.weights[k] /= 2);
     const Values axis = longest_axis(moments, k, metric);

@@ -13,14 +13,14 @@ namespace {
 constexpr double kSmallestPivot = 1e-12;
 constexpr double kNegligibleCorrelation = 1e-9;
 constexpr int kMaxSweeps = 30;
-constexpr Index kSlowDims = 32;
 
 bool is_diagonal(std::span<const double> matrix, Index dims) { return std::ssize(matrix) == dims; }
 
 /// One of Jacobi's sweeps; false if nothing was left to turn.
-bool sweep(std::span<double> matrix, std::span<double> axes, Index dims) {
+bool sweep(std::span<double> matrix, std::span<double> axes, Index dims, Workers& workers) {
   bool turned = false;
   for (Index p = 0; p < dims; ++p) {
+    checkpoint_if_large(&workers, dims * dims);
     for (Index q = p + 1; q < dims; ++q) {
       const double a = matrix[p * dims + p], b = matrix[p * dims + q], c = matrix[q * dims + q];
       if (!((b / a) * (b / c) > kNegligibleCorrelation * kNegligibleCorrelation)) continue;
@@ -135,8 +135,8 @@ void Rotation::turn_matrix(std::span<double> matrix, Index dims) const {
 Values eigen(std::span<const double> matrix, std::span<double> axes, Index dims, Workers& workers) {
   Values turned(matrix.begin(), matrix.end());
   to_axes(turned, axes, dims);
-  for (int count = 0; count < kMaxSweeps && sweep(turned, axes, dims); ++count) {
-    if (dims >= kSlowDims) workers.checkpoint();
+  for (int count = 0; count < kMaxSweeps; ++count) {
+    if (!sweep(turned, axes, dims, workers)) break;
   }
   Values values(dims);
   for (Index i = 0; i < dims; ++i) values[i] = std::max(turned[i * dims + i], 0.0);

@@ -11,6 +11,11 @@
 
 namespace occamx::mixture {
 
+/// For loops over components, each of which takes long if its matrix is large.
+inline void checkpoint_if_large(Workers* workers, Index cells) {
+  if (workers && cells >= 1024) workers->checkpoint();
+}
+
 /// Overwrites a matrix with its lower Cholesky factor and returns its log determinant, or nothing
 /// if it is not positive definite to working precision.
 std::optional<double> factorize(std::span<double> matrix, Index dims);

@@ -93,13 +93,14 @@ def _factorize(
     """
     library, dtype = type(column).__module__.partition(".")[0], getattr(column, "dtype", None)
     kind = type(dtype).__name__
+    cells: Any = getattr(column, "array", column) if library == "pandas" else None
     if library == "pandas" and kind == "CategoricalDtype":
-        codes, used = _factorize_array(getattr(column, "array", column).codes, name)
+        codes, used = _factorize_array(cells.codes, name)
         declared = column.dtype.categories.tolist()
         found = [declared[code] if code >= 0 else None for code in used]
         return codes, found, declared, bool(column.dtype.ordered)
     if library == "pandas" and kind == "StringDtype":
-        codes, labels = getattr(column, "array", column).factorize()
+        codes, labels = cells.factorize()
         return codes, labels.tolist(), None, False
     is_text = (
         kind in ("String", "Categorical", "Enum") if library == "polars" else library == "pyarrow"
@@ -111,7 +112,8 @@ def _factorize(
     series = _as_series(column)
     if series is None:
         return *_factorize_array(column, name, max_levels), None, False
-    return *(read or _factorize_series(series)), *_declared_levels(series)
+    codes, found = read or _factorize_series(series)
+    return codes, found, *_declared_levels(series)
 
 
 def _as_series(column: Data) -> nw.Series[Any] | None:

@@ -21,6 +21,9 @@ def search(
 ) -> list[_Fit | None]:
     """None where every start collapsed. `weights` and `labels` may be empty."""
 
+def ranges(x: FloatArray, weights: FloatArray, workers: Workers) -> FloatArray:
+    """Of each column, over the rows that have weight."""
+
 def score(
     x: FloatArray,
     weights: FloatArray,

@@ -70,7 +70,7 @@ class Problem:
             raise ValueError("X has only 1 sample with any weight, and a variance needs two")
         if values.shape[1] == 0:
             raise ValueError("X has no columns")
-        ranges = _ranges(values, weights)
+        ranges = core.mixture.ranges(values, NO_VALUES if weights is None else weights, workers(1))
         extreme = (ranges > _WIDEST_RANGE) | ((ranges > 0) & (ranges < 1 / _WIDEST_RANGE))
         if extreme.any():
             raise ValueError(
@@ -126,14 +126,6 @@ class Search:
             )
         fitted = [fit and Fit(*fit) for fit in fits]
         return [fit and fit.sorted() for fit in fitted] if labels is None else fitted
-
-
-def _ranges(values: FloatArray, weights: FloatArray | None) -> FloatArray:
-    counted = True if weights is None or weights.all() else (weights > 0)[:, np.newaxis]
-    highest = values.max(axis=0, where=counted, initial=-np.inf)
-    lowest = values.min(axis=0, where=counted, initial=np.inf)
-    with np.errstate(over="ignore"):
-        return np.asarray(highest - lowest)
 
 
 def _check_size(candidates: Sequence[tuple[str, int]], dims: int) -> None:
