@@ -71,6 +71,11 @@ Mixture Fitter::random_start(Structure structure, Index components, Index attemp
   return k_means(sample_.points(), *metric, components, seeding, random, workers_);
 }
 
+Mixture Fitter::careful_start(Structure structure, Index components, Random& random) const {
+  const Mixture& metric = structure.shape == kIdentity ? spherical_ : standard_;
+  return k_means(sample_.points(), metric, components, Seeding::kSurplus, random, workers_);
+}
+
 Mixture Fitter::labelled_start(Structure structure, Index components) const {
   Mixture start = group_moments(all_, options_.labels, components, structure.diagonal(), workers_);
   regularize(start, total_weight_, full_options(structure));

@@ -37,6 +37,8 @@ class Fitter {
 
   /// Successive attempts alternate between metrics and between ways of seeding.
   Mixture random_start(Structure structure, Index components, Index attempt, Random& random) const;
+  /// A dearer start, which seldom misplaces a component if the clusters stand apart.
+  Mixture careful_start(Structure structure, Index components, Random& random) const;
   /// From the groups in the options' labels. Its covariances may be singular.
   Mixture labelled_start(Structure structure, Index components) const;
   std::vector<Mixture> split_starts(const Mixture& mixture) const;

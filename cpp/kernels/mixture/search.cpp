@@ -33,6 +33,10 @@ constexpr double kNews = 0.5;
 constexpr Index kFewRows = 500;
 /// So few leave little choice of a pair to merge and a third to split, so every move is tried.
 constexpr Index kFewComponents = 3;
+/// With fewer, plain k-means seldom misplaces a component, and moves are cheap.
+constexpr Index kManyColumns = 8;
+/// Merging a surplus of seeds takes time in the cube of their number.
+constexpr Index kMostMerged = 100;
 /// Ambiguity a row, below which the clusters stand apart and further starts seldom do better.
 constexpr double kClearCut = 0.02;
 
@@ -104,7 +108,8 @@ class Search {
 
   void explore_alone() {
     repeat(1, [&](Entry& entry) {
-      try_random_starts(entry, 1);
+      try_careful_start(entry);
+      if (!entry.sound()) try_random_starts(entry, 1);
       follow_promising_moves(entry);
     });
     repeat(1, [&](Entry& entry) {
@@ -269,6 +274,14 @@ class Search {
     for (Index move = 0; entry.sound() && move < entry.components; ++move) {
       if (std::ranges::none_of(fitter_.move_starts(entry.fit.mixture), gains)) return;
     }
+  }
+
+  void try_careful_start(Entry& entry) const {
+    const Index count = entry.components;
+    if (fitter_.points().x.cols < kManyColumns || count == 1 || count > kMostMerged) return;
+    if (!fitter_.feasible(entry.structure, count)) return;
+    Random random = entry.random;  // a copy, so that the other starts do not depend on this one
+    try_start(entry, fitter_.careful_start(entry.structure, count, random));
   }
 
   void try_random_starts(Entry& entry, Index total) const {

@@ -21,7 +21,7 @@ void move_to_row(std::span<double> mean, const Points& points, Index row) {
 /// `nearest` holds each row's squared distance from the centres so far.
 Index draw_row(const Points& points, const Values& nearest, Seeding seeding, Random& random) {
   const auto odds = [&](Index row) {
-    return points.weight(row) * (seeding == Seeding::kSpread ? nearest[row] : nearest[row] > 0);
+    return points.weight(row) * (seeding == Seeding::kUniform ? nearest[row] > 0 : nearest[row]);
   };
   double left = 0;
   for (Index row = 0; row < points.x.rows; ++row) left += odds(row);
@@ -68,6 +68,50 @@ Seeds draw_seeds(const Points& points, Mixture probe, Index components, Seeding 
   return seeds;
 }
 
+/// Ward's method: merges the two groups that add least to the sum of squares, until `count` remain.
+Values merge_means(Mixture groups, const Mixture& metric, Index count, Workers& workers) {
+  const Index size = groups.components();
+  Values& weights = groups.weights;
+  std::vector<Index> left(size);
+  std::iota(left.begin(), left.end(), 0);
+  Values costs(size * size);
+  const auto price = [&](Index a, Index b) {
+    double squares = 0;
+    for (Index j = 0; j < groups.dims; ++j) {
+      const double gap = groups.mean(a)[j] - groups.mean(b)[j];
+      squares += gap * gap / metric.covariances[j];
+    }
+    const double product = weights[a] * weights[b];
+    costs[a * size + b] = costs[b * size + a] =
+        product > 0 ? squares * product / (weights[a] + weights[b]) : 0;
+  };
+  for (Index a = 0; a < size; ++a) {
+    workers.checkpoint();
+    for (Index b = 0; b < a; ++b) price(a, b);
+  }
+  while (std::ssize(left) > count) {
+    workers.checkpoint();
+    Index kept = left[0], gone = left[1];
+    for (const Index a : left) {
+      for (const Index b : left) {
+        // The margin keeps rounding from choosing between pairs that tie.
+        if (a < b && costs[a * size + b] < costs[kept * size + gone] * (1 - 1e-6))
+          kept = a, gone = b;
+      }
+    }
+    weights[kept] += weights[gone];
+    const double share = weights[gone] > 0 ? weights[gone] / weights[kept] : 0;
+    for (Index j = 0; j < groups.dims; ++j) {
+      groups.mean(kept)[j] += share * (groups.mean(gone)[j] - groups.mean(kept)[j]);
+    }
+    std::erase(left, gone);
+    for (const Index other : left) price(kept, other);
+  }
+  Values means;
+  for (const Index k : left) std::ranges::copy(groups.mean(k), std::back_inserter(means));
+  return means;
+}
+
 /// One standard deviation of component k along its longest axis. The power method finds that, or
 /// else one that is nearly as long.
 Values longest_axis(const Mixture& moments, Index k, const Mixture& metric) {
@@ -103,13 +147,22 @@ Mixture overall_moments(const Points& points, bool diagonal, Workers& workers) {
 
 Mixture k_means(const Points& points, const Mixture& metric, Index components, Seeding seeding,
                 Random& random, Workers& workers) {
-  const Seeds seeds = draw_seeds(points, metric, components, seeding, random, workers);
+  const Index drawn = components * (seeding == Seeding::kSurplus ? 2 : 1);
+  const Seeds seeds = draw_seeds(points, metric, drawn, seeding, random, workers);
   const double spread = seeds.cost / (points.total_weight() * metric.dims);
   const double scale = kSharpness * std::clamp(spread, kLeastSpread, 1.0);
-  Mixture start{metric.dims, Values(components, 1.0 / components), seeds.centres, Values(),
-                metric.structure};
-  for (Index k = 0; k < components; ++k) {
-    for (const double value : metric.covariances) start.covariances.push_back(scale * value);
+  const auto sharp = [&](const Values& means) {
+    const Index count = std::ssize(means) / metric.dims;
+    Mixture mixture{metric.dims, Values(count, 1.0 / count), means, Values(), metric.structure};
+    for (Index k = 0; k < count; ++k) {
+      for (const double value : metric.covariances) mixture.covariances.push_back(scale * value);
+    }
+    return mixture;
+  };
+  Mixture start = sharp(seeds.centres);
+  if (drawn > components) {
+    const Mixture groups = expect(*Density::of(start), points, true, workers).moments;
+    start = sharp(merge_means(groups, metric, components, workers));
   }
   for (int step = 0; step < kLloydSteps; ++step) {
     start.means = expect(*Density::of(start, &workers), points, true, workers).moments.means;

@@ -11,8 +11,10 @@ Mixture overall_moments(const Points& points, bool diagonal, Workers& workers);
 /// One component whose variances are the columns', or 1 for a constant column.
 Mixture standard_metric(const Points& points, Workers& workers);
 
-/// Spread seeds (k-means++) find small clusters, but also give every outlier a component.
-enum class Seeding { kSpread, kUniform };
+/// Spread seeds (k-means++) find small clusters, but also give every outlier a component. Among
+/// many columns they often put two in one cluster and none in another, which EM cannot mend; a
+/// surplus of them, merged afterwards, seldom does. That takes a diagonal metric.
+enum class Seeding { kSpread, kUniform, kSurplus };
 
 /// Seeds and a few of Lloyd's steps, in the metric of the one component of `metric`, which must not
 /// be singular. The start gives each row wholly to its nearest centre.

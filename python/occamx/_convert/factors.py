@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
 _SMALL = 4096
+_HEAD = 50_000
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,8 @@ def _factorize_array(
             codes = whole if present.all() else (np.cumsum(present) - 1)[whole]
             return codes, np.flatnonzero(present).astype(array.dtype).tolist()
     if array.dtype.kind != "O":
+        if len(array) > _HEAD:  # finding millions of labels takes seconds
+            _check_count(len(np.unique(array[:_HEAD])), f"the start of {name}", max_levels)
         found = np.unique(array)
         _check_count(len(found), name, max_levels)
         labels = list(found) if found.dtype.kind in "Mm" else found.tolist()
