@@ -302,14 +302,18 @@ class Block {
 };
 
 /// Runs of blocks to share among threads. Each has sums of its own, so that no thread waits for
-/// another; they are few and long enough for those sums to stay much smaller than the data.
+/// another; they are few and long enough for those sums to stay much smaller than the data,
+/// or else to fill no more than a few copies of the mixture.
 class Slices {
  public:
-  Slices(const Density& density, Matrix<const double> x) : density_(density), x_(x) {
-    const double cells = density.whiteners.size();
+  /// `sums` is how many values each slice will hold.
+  Slices(const Density& density, Matrix<const double> x, double sums = 0)
+      : density_(density), x_(x) {
+    const double cells = std::max<double>(sums, density.whiteners.size());
     nanoseconds_per_row_ = 4.0 * density.components + 0.1 * cells;
-    const double rows = std::max(
-        {kSliceNanoseconds / nanoseconds_per_row_, 4 * cells / x.cols, x.rows / kMostSlices});
+    const double frugal = std::min(4 * cells / x.cols, x.rows / kFewestSlices);
+    const double rows =
+        std::max({kSliceNanoseconds / nanoseconds_per_row_, frugal, x.rows / kMostSlices});
     rows_ = kBlockRows * static_cast<Index>(std::ceil(rows / kBlockRows));
   }
 
@@ -329,7 +333,8 @@ class Slices {
   }
 
  private:
-  static constexpr double kSliceNanoseconds = 5e4, kLongSliceNanoseconds = 1e7, kMostSlices = 256;
+  static constexpr double kSliceNanoseconds = 5e4, kLongSliceNanoseconds = 1e7;
+  static constexpr double kFewestSlices = 4, kMostSlices = 256;
 
   const Density& density_;
   Matrix<const double> x_;
@@ -442,7 +447,7 @@ Expectation expect(const Density& density, const Points& points, bool diagonal, 
   Expectation sums{.moments = {dims, Values(count), Values(count * dims),
                                Values(count * dims * (diagonal ? 1 : dims)),
                                diagonal ? kDiagonal : Structure{}}};
-  const Slices slices(density, points.x);
+  const Slices slices(density, points.x, sums.moments.covariances.size());
   std::vector<Expectation> parts(slices.count(), sums);
   slices.walk(workers, [&](Block& block, Index slice) {
     block.weigh();
