@@ -22,7 +22,8 @@ double pass_work(double rows, double size) { return 500 + rows * (6 + size * (si
 /// Foretells any model's parameters from the quadratic shape of the likelihood at the full model.
 class Guide {
  public:
-  Guide() = default;
+  /// With no full model to go by, it foretells the constant one.
+  explicit Guide(double intercept = 0) : intercept_(intercept) {}
 
   explicit Guide(const glm::Fit& full, std::vector<double> information)
       : information_(std::move(information)), pull_(full.parameters.size()) {
@@ -35,11 +36,12 @@ class Guide {
     }
   }
 
-  /// The intercept and then the slopes; zeros if there is no full model to go by.
+  /// The intercept and then the slopes.
   void guess(std::span<const Index> columns, std::vector<double>& out,
              std::vector<double>& scratch) const {
     const Index size = std::ssize(columns) + 1, width = std::ssize(pull_);
     out.assign(size, 0);
+    out[0] = intercept_;
     if (width == 0) return;
     const auto place = [&](Index i) { return i == 0 ? 0 : columns[i - 1] + 1; };
     scratch.resize(size * size);
@@ -54,6 +56,7 @@ class Guide {
   }
 
  private:
+  double intercept_ = 0;
   std::vector<double> information_, pull_;
 };
 
@@ -61,7 +64,7 @@ struct Regression {
   glm::Problem problem;
   SlopePrior prior;
   double null_log_likelihood = 0, null_intercept = 0, null_variance = 0;
-  Guide guide = {};
+  Guide guide = Guide();
 };
 
 class GeneralisedFitter : public Fitter {
@@ -78,7 +81,6 @@ class GeneralisedFitter : public Fitter {
     start_ = guess_;
     start_[0] += intercept_error_;
     for (std::size_t i = 0; i < columns.size(); ++i) start_[i + 1] += slope_errors_[columns[i]];
-    if (is_first_) start_.clear();
     fit_ = &solver_.fit(columns_, {.start = start_, .tolerance = kTolerance}, workers_);
     work += fit_->iterations * pass_work(regression_.problem.data().x.rows, columns.size());
     if (fit_->status == glm::Status::singular) return kImpossible;
@@ -121,7 +123,6 @@ class GeneralisedFitter : public Fitter {
  private:
   /// The guide errs alike for neighbours. A column that has left keeps its error, for its return.
   void remember_errors() {
-    is_first_ = false;
     intercept_error_ = fit_->parameters[0] - guess_[0];
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       slope_errors_[columns_[i]] = fit_->parameters[i + 1] - guess_[i + 1];
@@ -143,7 +144,6 @@ class GeneralisedFitter : public Fitter {
   std::vector<Index> columns_;
   std::vector<double> guess_, start_, covariance_, slope_errors_;
   double intercept_error_ = 0;
-  bool is_first_ = true;
 };
 
 /// Refits, but remembers the score of each model under the XOR of its terms' random keys.
@@ -198,6 +198,7 @@ class GeneralisedFamily : public Family {
     regression_.null_log_likelihood = constant.log_likelihood;
     regression_.null_intercept = constant.parameters[0];
     solver.covariance({&regression_.null_variance, 1}, workers);
+    regression_.guide = Guide(regression_.null_intercept);
     if (data.x.cols > kMostGuided) return;
     std::vector<Index> all(data.x.cols);
     std::iota(all.begin(), all.end(), 0);
