@@ -114,6 +114,16 @@ def test_modes_that_rule_little_of_the_prior(seed):
     assert_right(run(integral), integral.log_z)
 
 
+def test_modes_are_sought_when_the_best_fit_is_on_a_bound():
+    mixture = integrals.random_mixture(12)
+    integral = Integral(
+        lambda x: mixture.log_likelihood(x[:, :-1]) + 10 * np.log1p(-x[:, -1]),
+        mixture.prior | {"p": stats.uniform()},
+        mixture.log_z - np.log(11),
+    )
+    assert_right(run(integral), integral.log_z)
+
+
 def test_a_search_that_is_still_finding_modes_when_the_calls_end_is_flagged():
     with pytest.warns(ox.OccamWarning, match="before the whole posterior was explored"):
         run(integrals.random_mixture(2), max_calls=35_000)

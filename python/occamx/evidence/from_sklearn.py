@@ -179,7 +179,10 @@ def _checked_linear_fit(model: Any, inputs: Data, y: Data, weights: FloatArray |
     fit, shortfall = read(model, _Design(model, inputs, weights), y)
     # An iterative solver's tolerance is on the mean gradient, so what it leaves grows with n.
     negligible = 2 * NEGLIGIBLE_SHORTFALL + 1e-6 * fit.likelihood.sample.size
-    if shortfall <= (1e-6 if hasattr(model, "rank_") else negligible):
+    if hasattr(model, "rank_"):  # a direct solver leaves only rounding, if more in float32
+        rounding = (1000 * float(np.finfo(model.coef_.dtype).eps)) ** 2
+        negligible = min(1e-6 + rounding * fit.likelihood.sample.size, NEGLIGIBLE_SHORTFALL)
+    if shortfall <= negligible:
         return fit
     if not _ran_out_of_steps(model):
         with warnings.catch_warnings(action="ignore"):

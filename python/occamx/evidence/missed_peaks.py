@@ -66,10 +66,10 @@ class Scout:
         return min(self.last_call, self._allowed()) - self.posterior.likelihood.n_calls
 
     def climb(self, objective: Objective, start: FloatArray, axes: FloatArray) -> Peak:
-        if self.calls_left() < 1:
-            return Peak(start, -math.inf, axes, round=False)
-        most = min(self.calls_left(), calls_per_climb(len(start)))
-        return climb(objective, start, axes, max_calls=most)
+        if (most := min(self.calls_left(), calls_per_climb(len(start)))) >= 1:
+            with suppress(LikelihoodError):
+                return climb(objective, start, axes, max_calls=most)
+        return Peak(start, -math.inf, axes, round=False)
 
     def _allowed(self) -> int:
         return self._renewed_at + 4 * calls_per_climb(self.prior_draws.shape[1]) + 8 * self.screened
@@ -137,13 +137,18 @@ def missed_by_draws(
     """
     height = mode.log_likelihood + float(log_normal_density(mode.peak.point).sum())
     top, size = replace(mode.peak, height=height), draws.shape[1]
+    is_spike = top.round and mode.peak.height - highest_draw > size / 2 + 1
+    on_bound = not is_spike and np.abs(top.point - draws).min(axis=0).max() > 1
+    if on_bound and size > _MOST_WITH_DENSE_DRAWS:
+        # A mode on a bound lies beyond all the draws, but the density in z peaks among them.
+        top = scout.climb(scout.posterior.of_z, draws[0], np.diag(draws.std(axis=0)))
     found = [top, *_near_best_fit(scout, top, draws)]
     if top.round and size > _MOST_WITH_DENSE_DRAWS:
         found += scout.others(found)
 
     def is_missed(peak: Peak) -> bool:
-        if peak is top and mode.peak.height - highest_draw > size / 2 + 1:
-            return True  # a spike
+        if peak is top and is_spike:
+            return True
         share = _reached([peak], draws).mean()
         return len(found) > 1 and math.log(2 * share + 1e-300) < peak.log_mass - log_z
 
@@ -161,12 +166,11 @@ def _near_best_fit(scout: Scout, top: Peak, draws: FloatArray) -> list[Peak]:
     posterior = scout.posterior
     if np.ptp(posterior.log_prior(posterior.prior.place(draws[:50])[0])) == 0:
         return []
-    with suppress(LikelihoodError):
-        start = scout.climb(lambda z: posterior.factors(z)[0], top.point, top.axes).point
-        if not _reached([top], start[np.newaxis])[0]:
-            peak = scout.climb(posterior.of_z, start, np.eye(len(start)))
-            return [peak] if peak.round and is_separate(peak, [top]) else []
-    return []
+    start = scout.climb(lambda z: posterior.factors(z)[0], top.point, top.axes).point
+    if _reached([top], start[np.newaxis])[0]:
+        return []
+    peak = scout.climb(posterior.of_z, start, np.eye(len(start)))
+    return [peak] if peak.round and is_separate(peak, [top]) else []
 
 
 def _hollows(peaks: list[Peak], count: int, rng: np.random.Generator) -> FloatArray:

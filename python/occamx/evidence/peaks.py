@@ -109,7 +109,8 @@ def step_uphill(
 
 def unit_rows(rows: FloatArray) -> FloatArray:
     """Rows of zeros stay so."""
-    units: FloatArray = rows / (np.sqrt(np.vecdot(rows, rows))[:, np.newaxis] + 1e-300)
+    units: FloatArray = rows / (np.abs(rows).max(axis=1, keepdims=True) + 1e-300)
+    units /= np.sqrt(np.vecdot(units, units))[:, np.newaxis] + 1e-300
     return units
 
 
