@@ -202,7 +202,7 @@ def _dirichlet(counts: FloatArray, prior: FloatArray, names: Sequence[str]) -> E
 def _refuse(counts: FloatArray) -> NoReturn:
     """Raises the error that shows what a kernel would not take for a count."""
     as_counts(counts, "counts")
-    raise AssertionError
+    raise AssertionError("the kernel refused valid counts")
 
 
 def _repeat(value: Data, name: str, length: int) -> FloatArray:

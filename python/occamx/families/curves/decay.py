@@ -48,7 +48,6 @@ class DecayingFourierFit(FourierFit):
     def _scaled_rss(self) -> float:
         return self._misfit
 
-    @property
     def _posterior(self) -> Posterior:
         return self._solution
 

@@ -34,13 +34,6 @@ class Basis(NamedTuple):
         """With its origin on a point, so that on a regular grid it is a sine that vanishes."""
         return cls(size, period, x.min(keepdims=True), np.empty(0))
 
-    def nest(self, coefficients: FloatArray, x: FloatArray) -> FloatArray:
-        """A polynomial by Horner's rule, which overflows with the right sign where terms do."""
-        total = np.full(len(x), coefficients[-1])
-        for k in reversed(range(self.size - 1)):
-            total = total * (x - self.nodes[k]) * self.scales[k] + coefficients[k]
-        return total
-
 
 class Posterior(NamedTuple):
     """In the factor's unit: the terms' coefficients, a root of their covariance, and the noise."""
@@ -55,7 +48,7 @@ class Posterior(NamedTuple):
         size = max(part._size for part in parts)
         means, root, noise = np.zeros((len(parts), size)), np.empty((0, size)), 0.0
         for mean, weight, part in zip(means, weights, parts, strict=True):
-            own = part._posterior
+            own = part._posterior()
             mean[: part._size], noise = own.coefficients, noise + weight * own.noise
             rows = np.pad(own.root.T, ((0, 0), (0, size - part._size))) * math.sqrt(weight)
             root = _triangle(root, rows)
@@ -89,26 +82,36 @@ class Factor(NamedTuple):
     def log_bayes_factors(self, sizes: list[int]) -> list[float]:
         return core.curves.log_bayes_factors(self.rss, sizes, self.sample.rows)
 
-    def predict(self, posterior: Posterior, x: FloatArray, return_std: bool) -> Any:
-        mean, variance = self.moments(posterior, x, with_variance=return_std)
-        return (mean, np.sqrt(variance)) if return_std else mean
-
-    def moments(
-        self, posterior: Posterior, x: FloatArray, *, with_variance: bool
-    ) -> tuple[FloatArray, FloatArray]:
-        """Of a new observation. Far enough out they are infinite, but never NaN."""
-        coefficients, root, noise = posterior
+    def curve(self, posterior: Posterior) -> Curve:
+        coefficients = posterior.coefficients * self.unit
+        coefficients[0] += self.shift
         basis = self.basis._replace(size=len(coefficients))
-        root = root if with_variance else np.empty((basis.size, 0))
-        mean, spread = core.curves.predict(basis, coefficients, root, x, workers(None))
+        return Curve(basis, coefficients, posterior.root, posterior.noise, self.unit)
+
+
+class Curve(NamedTuple):
+    """A posterior ready to predict: its coefficients are in the units of y."""
+
+    basis: Basis
+    coefficients: FloatArray
+    root: FloatArray
+    noise: float
+    unit: float
+
+    def predict(self, x: FloatArray, return_std: bool) -> Any:
+        if not return_std:
+            return self._evaluate(self.root[:, :0], x)[0]
+        mean, variance = self.moments(x)
+        return mean, np.sqrt(variance)
+
+    def moments(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Of a new observation. Far enough out they are infinite, but never NaN."""
+        mean, spread = self._evaluate(self.root, x)
         with np.errstate(over="ignore"):
-            if not (finite := np.isfinite(mean)).all():
-                mean[~finite] = basis.nest(coefficients, x[~finite])
-            mean *= self.unit
-            mean += self.shift
-            if with_variance:
-                spread = (noise + overflowed(spread, mean)) * self.unit * self.unit
-        return mean, spread
+            return mean, (self.noise + overflowed(spread, mean)) * self.unit * self.unit
+
+    def _evaluate(self, root: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        return core.curves.predict(self.basis, self.coefficients, root, x, workers(None))
 
 
 @dataclass(eq=False, repr=False)  # read-only through its properties; freezing triples its cost
@@ -143,26 +146,23 @@ class CurveFit:
 
     def predict(self, x: Data, *, return_std: bool = False) -> Any:
         """The curve at `x`, and with `return_std` the standard deviation of a new observation."""
-        return self._factor.predict(self._posterior, self._factor.timeline.read(x), return_std)
+        return self._curve.predict(self._factor.timeline.read(x), return_std)
 
     def _predictive(self, X: Data) -> tuple[FloatArray, FloatArray]:
-        x = self._factor.timeline.read(X)
-        return self._factor.moments(self._posterior, x, with_variance=True)
+        return self._curve.moments(self._factor.timeline.read(X))
 
     def _scaled_rss(self) -> float:
         return float(self._factor.rss[self._size - 1])
 
-    @cached_property
     def _posterior(self) -> Posterior:
         size, r = self._size, self._factor.r
         noise = self._scaled_rss() / (self._factor.sample.rows - size)
         solved = np.linalg.solve(r[:size, :size], np.column_stack([r[:size, -1], np.eye(size)]))
         return Posterior(solved[:, 0].copy(), solved[:, 1:] * math.sqrt(noise), noise)
 
-    def _coefficients(self) -> FloatArray:
-        coefficients = self._posterior.coefficients * self._factor.unit
-        coefficients[0] += self._factor.shift
-        return coefficients
+    @cached_property
+    def _curve(self) -> Curve:
+        return self._factor.curve(self._posterior())
 
     def _likelihood(self) -> Likelihood:
         flags = () if self._scaled_rss() else (EXACT_FIT,)
@@ -186,7 +186,7 @@ class PolynomialFit(CurveFit):
     @property
     def coef(self) -> FloatArray:
         """Of 1, x, x^2, ... Far from x = 0 these cancel badly, so evaluate with `predict`."""
-        basis, newton = self._factor.basis, self._coefficients()
+        basis, newton = self._factor.basis, self._curve.coefficients.copy()
         powers = newton[-1:]
         for k in reversed(range(self.degree)):
             powers = np.convolve(powers, [-basis.nodes[k], 1]) * basis.scales[k]
@@ -215,7 +215,7 @@ class FourierFit(CurveFit):
     def coef(self) -> FloatArray:
         """Of 1, cos t, sin t, cos 2t, sin 2t, ..., where t = 2 pi x / period."""
         coef = np.zeros(2 * self.order + 1)
-        coef[: self._size] = self._coefficients()
+        coef[: self._size] = self._curve.coefficients
         basis = self._factor.basis
         turns = math.fmod(basis.nodes[0], basis.period) / basis.period
         pairs = coef[1:].view(np.complex128)

@@ -16,7 +16,7 @@ from occamx.evidence.averaging import contributors
 from occamx.evidence.candidates import Candidate
 from occamx.evidence.comparison import Comparison
 from occamx.families.curves.decay import DecayingFourierFit
-from occamx.families.curves.fits import CONSTANT_MODEL, FourierFit, Posterior
+from occamx.families.curves.fits import CONSTANT_MODEL, Curve, FourierFit, Posterior
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,8 +37,7 @@ class CurveComparison(Comparison):
         """The curves at `X`, averaged by their probabilities, as in `Comparison.predict`."""
         if offset is not None or isinstance(X, Mapping):
             return super().predict(X, return_std=return_std, offset=offset)
-        factor = self.model._factor
-        return factor.predict(self._average, factor.timeline.read(X), return_std)
+        return self._average.predict(self.model._factor.timeline.read(X), return_std)
 
     def plot(self, ax: Axes | None = None, *, kind: str = "fit") -> Axes:
         """Draw the best "fit" through the data, the "probabilities", or the "occam" factors."""
@@ -56,15 +55,17 @@ class CurveComparison(Comparison):
                 since = f"time since {np.datetime_as_string(model.origin, 'auto')},"
             x, axis = x % period, f"{since} modulo {model._period_text()}"
         grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
-        mean, sd = factor.predict(model._posterior, grid, return_std=True)
+        mean, sd = model._curve.predict(grid, return_std=True)
         if not folded:
             x, grid = timeline.to_draw(x), timeline.to_draw(grid)
         return curves.fit(x, y, grid, mean, sd, self._label(self.best), axis, ax)
 
     @cached_property
-    def _average(self) -> Posterior:
+    def _average(self) -> Curve:
         live = contributors(self.candidates)
-        return Posterior.pool([c.probability for c in live], [c.model for c in live])
+        pooled = Posterior.pool([c.probability for c in live], [c.model for c in live])
+        curve: Curve = self.model._factor.curve(pooled)
+        return curve
 
     def _fit_and_total(self, candidate: Candidate) -> tuple[float, float]:
         fit, total = super()._fit_and_total(candidate)
