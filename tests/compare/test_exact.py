@@ -176,6 +176,15 @@ def test_linear_on_tall_and_wide_designs_in_any_units(rows, width):
         assert e.mode[:-1] * units == pytest.approx(slopes)
 
 
+@pytest.mark.parametrize("wrong", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("cell", [(0, 0), (299, 2)])
+def test_linear_names_a_cell_that_is_not_finite(cell, wrong):
+    design = np.zeros((300, 3))
+    design[cell] = wrong
+    with pytest.raises(ValueError, match=f"column 'x{cell[1]}', row {cell[0]}"):
+        ox.evidence.linear(design, np.zeros(300), mean=0, precision=1, shape=1, scale=1)
+
+
 def test_linear_refuses_too_many_columns():
     with pytest.raises(ValueError, match="X must have at most 5,000 columns"):
         ox.evidence.linear(np.ones((1, 5001)), [1], mean=0, precision=1, shape=1, scale=1)

@@ -153,7 +153,8 @@ def _needs_offset(candidate: Candidate) -> bool:
 def own_columns(model: Any, X: Data) -> Data:
     """Of a dataframe, the columns that `model` was fitted to."""
     names = getattr(model, "feature_names_in_", None)
-    if names is None or (frame := as_frame(X)) is None:
+    held = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ())
+    if names is None or list(held) == list(names) or (frame := as_frame(X)) is None:
         return X
     if missing := [name for name in names if name not in frame.columns]:
         raise ValueError(f"X lacks the columns {missing}")

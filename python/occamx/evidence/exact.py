@@ -137,7 +137,7 @@ def linear(
     >>> round(e.log_z, 4)
     -9.3435
     """
-    table = as_table(X, "X")
+    table = as_table(X, "X", check_finite=False)
     rows, width = table.values.shape
     check_columns(width)
     y = as_vector(y, "y", length=rows)
@@ -147,6 +147,7 @@ def linear(
         table.values, y, means, prior_root, shape, scale, workers(None)
     )
     if not math.isfinite(log_z - fit):
+        as_table(X, "X")  # names a cell that is not finite
         raise ValueError("X, y or the prior holds values too large to square; rescale them")
     return LinearEvidence(
         log_z,
