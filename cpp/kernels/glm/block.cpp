@@ -51,8 +51,8 @@ template <class Width, int kSide, bool kDiagonal>
       if constexpr (kStep == kLanes) {
         out[a * stride + b] += simd::sum(sum);
       } else {
-        const Doubles half = __builtin_shufflevector(sum, sum, 0, 1, 2, 3) +
-                             __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
+        const auto half = __builtin_shufflevector(sum, sum, 0, 1, 2, 3) +
+                          __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
         out[a * stride + b] += (half[0] + half[2]) + (half[1] + half[3]);
       }
     }

@@ -88,7 +88,7 @@ class Run {
 
   bool step(State& state) const {
     state.mixture = std::move(state.expected.moments);
-    regularize(state.mixture, state.expected.total_weight, options_);
+    regularize(state.mixture, options_);
     if (!state.constraint.impose(state.mixture)) return false;
     const std::optional<Density> density = Density::of(state.mixture, &workers_);
     if (density) state.expected = expectation(*density);
@@ -126,17 +126,7 @@ class Run {
 
 }  // namespace
 
-void regularize(Mixture& moments, double total_weight, const Options& options) {
-  if (options.shrinkage > 0) {
-    const Values pooled = moments.pooled_covariance();
-    for (Index k = 0; k < moments.components(); ++k) {
-      const double pull =
-          options.shrinkage / (options.shrinkage + total_weight * moments.weights[k]);
-      const std::span<double> covariance = moments.covariance(k);
-      for (Index i = 0; i < moments.cells(); ++i)
-        covariance[i] += pull * (pooled[i] - covariance[i]);
-    }
-  }
+void regularize(Mixture& moments, const Options& options) {
   for (Index k = 0; k < moments.components(); ++k) {
     for (Index j = 0; j < std::ssize(options.ridge); ++j) {
       moments.covariance(k)[moments.variance_cell(j)] += options.ridge[j];

@@ -1,15 +1,10 @@
 // The one EM kernel for Gaussian mixtures.
-//
-//   Random random(seed, 0);
-//   Fit fit = run_em(points, seed_mixture(points, 8, random, workers), {.shrinkage = 5}, workers);
-//   if (fit.status != Status::kSingular) squared_distances(*Density::of(fit.mixture), ...);
 #pragma once
 
 #include <limits>
 
 #include "kernels/mixture/density.hpp"
 #include "kernels/mixture/model.hpp"
-#include "kernels/random.hpp"
 #include "kernels/workers.hpp"
 
 namespace occamx::mixture {
@@ -21,8 +16,6 @@ struct Options {
   Index max_iter = 100;
   /// Stop once a step changes the log-likelihood by less than this, per unit of weight.
   double tol = 1e-5;
-  /// Pulls each covariance towards the pooled one, as if by rows of this total weight.
-  double shrinkage = 0;
   /// Added to each component's variances: one value a column, or none.
   std::span<const double> ridge = {};
   /// Extrapolates once EM slows down. Every pass over the rows counts as a step.
@@ -45,13 +38,10 @@ struct Fit {
   double gain = std::numeric_limits<double>::infinity();
 };
 
-/// Applies the shrinkage and the ridge of `options`.
-void regularize(Mixture& moments, double total_weight, const Options& options);
+/// Adds the ridge of `options`.
+void regularize(Mixture& moments, const Options& options);
 
 /// EM from `start`, which may have any structure. Takes at least one step.
 Fit run_em(const Points& points, const Mixture& start, const Options& options, Workers& workers);
-
-/// A start for run_em: k-means++ and a few of Lloyd's steps, on standardised columns.
-Mixture seed_mixture(const Points& points, Index components, Random& random, Workers& workers);
 
 }  // namespace occamx::mixture

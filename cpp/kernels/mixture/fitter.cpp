@@ -78,7 +78,7 @@ Mixture Fitter::careful_start(Structure structure, Index components, Random& ran
 
 Mixture Fitter::labelled_start(Structure structure, Index components) const {
   Mixture start = group_moments(all_, options_.labels, components, structure.diagonal(), workers_);
-  regularize(start, total_weight_, full_options(structure));
+  regularize(start, full_options(structure));
   if (!Constraint(structure, start, workers_).impose(start)) {
     std::ranges::fill(start.covariances, 0.0);
   }

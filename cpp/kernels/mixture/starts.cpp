@@ -178,11 +178,6 @@ Mixture standard_metric(const Points& points, Workers& workers) {
   return metric;
 }
 
-Mixture seed_mixture(const Points& points, Index components, Random& random, Workers& workers) {
-  return k_means(points, standard_metric(points, workers), components, Seeding::kSpread, random,
-                 workers);
-}
-
 std::vector<Mixture> splits(const Points& points, const Mixture& mixture, const Mixture& metric,
                             Workers& workers) {
   const Mixture moments =

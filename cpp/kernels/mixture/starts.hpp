@@ -1,7 +1,8 @@
 // Where EM starts from.
 #pragma once
 
-#include "kernels/mixture/em.hpp"
+#include "kernels/mixture/density.hpp"
+#include "kernels/random.hpp"
 
 namespace occamx::mixture {
 
