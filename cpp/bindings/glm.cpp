@@ -145,19 +145,47 @@ py::tuple restate(const Model& model, const Array<double>& coefficients,
   return py::make_tuple(values, errors, restated);
 }
 
+using Column = std::variant<const double*, const std::int64_t*>;
+
+/// A matrix, or a tuple of vectors, whose addresses are kept in `columns`.
+glm::Rows to_rows(py::handle x, Index width, std::vector<Column>& columns) {
+  const auto of_width = [&]<class T>(const StridedArray<T>& array) {
+    require(matrix(array).cols == width, "x has the wrong width");
+    return glm::Rows(matrix(array));
+  };
+  if (py::isinstance<StridedArray<double>>(x))
+    return of_width(py::reinterpret_borrow<StridedArray<double>>(x));
+  if (py::isinstance<StridedArray<float>>(x))
+    return of_width(py::reinterpret_borrow<StridedArray<float>>(x));
+  require(py::isinstance<py::tuple>(x) && width > 0 && Index(py::len(x)) == width,
+          "expected floats, or a tuple of columns");
+  const Index rows = py::len(x[py::int_(0)]);
+  for (const py::handle column : x) {
+    const bool whole = py::isinstance<Array<std::int64_t>>(column);
+    require(whole || py::isinstance<Array<double>>(column), "expected float64 or int64 columns");
+    const auto array = py::reinterpret_borrow<py::array>(column);
+    require(array.size() == rows, "the columns differ in length");
+    columns.push_back(whole ? Column(static_cast<const std::int64_t*>(array.data()))
+                            : Column(static_cast<const double*>(array.data())));
+  }
+  return glm::Columns{columns, rows};
+}
+
 py::tuple predict(const std::string& family_name, const Array<double>& centres,
                   const Array<double>& slopes, const Array<double>& constants,
-                  const Array<Index>& positions, const py::array& x,
-                  const StridedArray<double>& offset, const std::string& wanted, Workers& workers) {
+                  const Array<Index>& positions, py::handle x, const StridedArray<double>& offset,
+                  const std::string& wanted, Workers& workers) {
   const auto output = named<glm::Output>(wanted, {"linear", "mean", "log_probability", "winner"});
   const Family family = to_family(family_name);
   const glm::Predictor model{family, view(centres), view(slopes), view(constants), view(positions)};
-  require(x.ndim() == 2, "expected a matrix");
-  const Index rows = x.shape(0), columns = x.shape(1);
+  std::vector<Column> addresses;
+  const Index columns = centres.size();
+  const glm::Rows source = to_rows(x, columns, addresses);
+  const Index rows = std::visit([](const auto& each) { return each.rows; }, source);
   const Matrix<const double> offsets = matrix(offset);
   const Index classes = positions.size(),
               predictors = family == Family::ordinal ? 1 : constants.size();
-  require(centres.size() == columns && slopes.size() == predictors * columns &&
+  require(slopes.size() == predictors * columns &&
               constants.size() == (classes ? classes - 1 : 1) &&
               (classes > 1 || family != Family::ordinal) &&
               std::ranges::all_of(model.positions, [&](Index k) { return k >= 0 && k < classes; }),
@@ -167,13 +195,7 @@ py::tuple predict(const std::string& family_name, const Array<double>& centres,
   require(classes > 0 ? output != glm::Output::linear || classes == 2 : output == glm::Output::mean,
           "the model has no such output");
   const auto run = [&](std::span<double> out, std::span<Index> winners) {
-    const auto on = [&]<class T>(Matrix<const T> cells) {
-      return without_gil(glm::predict<T>, model, cells, offsets, output, out, winners, workers);
-    };
-    if (py::isinstance<StridedArray<double>>(x))
-      return on(matrix(py::reinterpret_borrow<StridedArray<double>>(x)));
-    require(py::isinstance<StridedArray<float>>(x), "expected floats");
-    return on(matrix(py::reinterpret_borrow<StridedArray<float>>(x)));
+    return without_gil(glm::predict, model, source, offsets, output, out, winners, workers);
   };
   if (output == glm::Output::winner) {
     Array<Index> winners(rows);

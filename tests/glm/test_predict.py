@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
@@ -69,6 +71,26 @@ def test_a_bad_cell_is_named_even_where_its_slope_is_zero(layout, row, bad, word
     for call in (model.predict, lambda rows: make("poisson").fit(rows, y)):
         with pytest.raises(ValueError, match=f"{words} .* column '(x5|5)', row {row}"):
             call(layout(X))
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_tall_dataframe_of_mixed_types_predicts_as_its_matrix(container):
+    X, y = simulate("multinomial", 60_001, 4)
+    data = {
+        "a": X[:, 0],
+        "b": (9 * X[:, 1]).astype(int),
+        "c": X[:, 2] > 0,
+        "d": np.float32(X[:, 3]),
+    }
+    model = ox.GLMClassifier().fit(container(data), y)
+    expected = model.predict_proba(np.column_stack([*data.values()]))
+    assert_allclose(model.predict_proba(container(data), offset=0), expected, rtol=1e-12)
+    assert_allclose(
+        model.predict_proba(container(dict(reversed(data.items())))), expected, rtol=1e-12
+    )
+    data["d"][77] = np.nan
+    with pytest.raises(ValueError, match=r"missing .* column 'd', row 77"):
+        model.predict(container(data))
 
 
 @pytest.mark.parametrize("levels", [[0, 1], [1, 0]])

@@ -14,6 +14,22 @@ namespace {
 
 constexpr double kTaskNanoseconds = 40'000;
 
+template <class T>
+Matrix<const T> block_of(Matrix<const T> x, Index first, std::vector<double>&) {
+  return {x.data + first * x.row_stride, std::min(kBlockRows, x.rows - first), x.cols, x.row_stride,
+          x.col_stride};
+}
+
+Matrix<const double> block_of(const Columns& x, Index first, std::vector<double>& copy) {
+  const Index rows = std::min(kBlockRows, x.rows - first), columns = std::ssize(x.data);
+  copy.resize(rows * columns);
+  for (Index j = 0; j < columns; ++j) {
+    std::visit([&](auto* column) { std::copy_n(column + first, rows, &copy[j * rows]); },
+               x.data[j]);
+  }
+  return Matrix<const double>::col_major(copy.data(), rows, columns);
+}
+
 /// A block's scores: a linear predictor, or each class's log probability up to a constant a row.
 class Scores {
  public:
@@ -23,9 +39,7 @@ class Scores {
   /// False if a predictor is not finite. With `only`, the only predictor is written there instead.
   template <class T>
   bool compute(Matrix<const T> x, Matrix<const double> offset, Index first, double* only) {
-    rows_ = std::min(kBlockRows, x.rows - first);
-    x.data += first * x.row_stride;
-    x.rows = rows_;
+    rows_ = x.rows;
     const bool ordinal = model_.family == Family::ordinal;
     bool finite = true;
     for (Index k = 0; k < (ordinal ? 1 : std::ssize(model_.constants)); ++k) {
@@ -129,24 +143,29 @@ class Scores {
 
 }  // namespace
 
-template <class T>
-bool predict(const Predictor& predictor, Matrix<const T> x, Matrix<const double> offset,
-             Output output, std::span<double> out, std::span<Index> winners, Workers& workers) {
+bool predict(const Predictor& predictor, const Rows& x, Matrix<const double> offset, Output output,
+             std::span<double> out, std::span<Index> winners, Workers& workers) {
+  const Index rows = std::visit([](const auto& source) { return source.rows; }, x);
   const double row_nanoseconds =
       0.2 + 0.07 * predictor.slopes.size() + 0.4 * predictor.positions.size();
   const Index task_rows =
       kBlockRows * std::max<Index>(1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
   const bool linear = output == Output::linear || predictor.positions.empty();
   std::atomic<bool> finite = true;
-  workers.for_each(ceil_div(x.rows, task_rows), row_nanoseconds * x.rows, [&](Index task, int) {
+  workers.for_each(ceil_div(rows, task_rows), row_nanoseconds * rows, [&](Index task, int) {
     Scores scores(predictor);
-    const Index end = std::min(x.rows, (task + 1) * task_rows);
+    std::vector<double> copy;
+    const Index end = std::min(rows, (task + 1) * task_rows);
     for (Index first = task * task_rows; first < end; first += kBlockRows) {
-      if (!scores.compute(x, offset, first, linear ? &out[first] : nullptr)) finite = false;
+      const auto compute = [&](const auto& source) {
+        return scores.compute(block_of(source, first, copy), offset, first,
+                              linear ? &out[first] : nullptr);
+      };
+      if (!std::visit(compute, x)) finite = false;
       if (output == Output::winner) {
         scores.write_winners(&winners[first]);
       } else if (!linear) {
-        scores.write_softmax(&out[first], x.rows, output == Output::log_probability);
+        scores.write_softmax(&out[first], rows, output == Output::log_probability);
       } else if (output == Output::mean && predictor.family != Family::gaussian) {
         exp_in_place(out.subspan(first, std::min(kBlockRows, end - first)));
       }
@@ -154,10 +173,5 @@ bool predict(const Predictor& predictor, Matrix<const T> x, Matrix<const double>
   });
   return finite;
 }
-
-template bool predict(const Predictor&, Matrix<const float>, Matrix<const double>, Output,
-                      std::span<double>, std::span<Index>, Workers&);
-template bool predict(const Predictor&, Matrix<const double>, Matrix<const double>, Output,
-                      std::span<double>, std::span<Index>, Workers&);
 
 }  // namespace occamx::glm

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <variant>
 
 #include "kernels/glm/problem.hpp"
 
@@ -23,10 +24,17 @@ enum class Output {
   winner,  ///< The likeliest class, in the model's order.
 };
 
+/// A dataframe's columns, each in memory of its own.
+struct Columns {
+  std::span<const std::variant<const double*, const std::int64_t*>> data;
+  Index rows;
+};
+
+using Rows = std::variant<Matrix<const double>, Matrix<const float>, Columns>;
+
 /// Writes `winners`, or else `out`, whose columns are contiguous. `offset` has a column for each
 /// row of slopes, or none. False if some predictor was not finite, as when x is not.
-template <class T>
-bool predict(const Predictor& predictor, Matrix<const T> x, Matrix<const double> offset,
-             Output output, std::span<double> out, std::span<Index> winners, Workers& workers);
+bool predict(const Predictor& predictor, const Rows& x, Matrix<const double> offset, Output output,
+             std::span<double> out, std::span<Index> winners, Workers& workers);
 
 }  // namespace occamx::glm

@@ -69,7 +69,7 @@ class Encoder:
         frame = as_frame(data)
         if frame is not None and self.named and _is_named(frame):
             frame = match_columns(frame, self.sources, name)
-        columns = _split(data, frame, name)
+        columns = split_columns(data, frame, name)
         if len(columns) != len(self.sources):
             raise ValueError(
                 f"{name} has {len(columns)} columns, but {len(self.sources)} were expected"
@@ -141,7 +141,7 @@ def as_design(
         return Design(table.values, _numeric_encoder(table.names, table.named))
 
     frame = as_frame(data)
-    columns = _split(data, frame, name)
+    columns = split_columns(data, frame, name)
     if frame is not None:
         sources, named = tuple(map(str, frame.columns)), _is_named(frame)
     else:
@@ -207,7 +207,7 @@ def _as_numbers_if_unlabelled(data: Data, name: str) -> Data | None:
     return array if type(data) is list and set(map(type, data)) == {list} else data
 
 
-def _split(data: Data, frame: nw.DataFrame[Any] | None, name: str) -> list[Data]:
+def split_columns(data: Data, frame: nw.DataFrame[Any] | None, name: str) -> list[Data]:
     if frame is not None:
         native = frame.to_native()
         if frame.implementation.is_pandas():  # narwhals would double the time of a small table

@@ -5,14 +5,17 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
-from occamx._convert.design import Design, Encoder, as_design, refuse_invalid
-from occamx._convert.tables import check_width
+from occamx._convert.arrays import from_arrow
+from occamx._convert.design import Design, Encoder, as_design, refuse_invalid, split_columns
+from occamx._convert.tables import as_frame, check_width
 from occamx._types import Data, FloatArray
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_MANY_ROWS, _FEW_COLUMNS = 50_000, 100
 
 
 def read_design(X: Data, *, intercept: bool, max_columns: float = math.inf) -> Design:
@@ -46,6 +49,29 @@ def read_new_rows(
     if width is not None and not matched_by_name:
         check_width(width, len(encoder.sources), type(estimator).__name__)
     return encoder.encode(X, "X", check_finite=check_finite)
+
+
+def read_tall_columns(X: Data, encoder: Encoder) -> tuple[NDArray[Any], ...] | None:
+    """A tall dataframe's numbers, unchecked, if copying them into a matrix would be most of a call.
+
+    Each column is contiguous float64 or int64. None for all else, which `read_new_rows` takes.
+    """
+    if not hasattr(type(X), "columns") or not 0 < (encoder.plain_width or 0) <= _FEW_COLUMNS:
+        return None
+    frame = as_frame(X) if getattr(X, "shape", (0,))[0] >= _MANY_ROWS else None
+    if frame is None or tuple(map(str, frame.columns)) != encoder.sources:
+        return None
+    columns = [
+        each if type(each) is np.ndarray else from_arrow(each)
+        for each in split_columns(X, frame, "X")
+    ]
+    plain = [each for each in columns if each is not None and each.dtype.kind in "biuf"]
+    if len(plain) < len(columns):
+        return None
+    return tuple(
+        np.require(each, each.dtype if each.dtype == np.int64 else np.float64, "CA")
+        for each in plain
+    )
 
 
 def check_target(y: Data, estimator: object) -> None:

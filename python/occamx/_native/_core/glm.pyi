@@ -18,13 +18,13 @@ def predict(
     slopes: FloatArray,
     constants: FloatArray,
     positions: IntArray,
-    x: NDArray[Any],
+    x: NDArray[Any] | tuple[NDArray[Any], ...],
     offset: FloatArray,
     output: Literal["linear", "mean", "log_probability", "winner"],
     workers: Workers,
     /,
 ) -> tuple[NDArray[Any], bool]:
-    """With whether every linear predictor was finite."""
+    """With whether every linear predictor was finite. `x` is a matrix, or its columns."""
 
 class Fit:
     status: Literal["converged", "separated", "singular", "poisson_limit", "stalled"]

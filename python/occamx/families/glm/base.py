@@ -14,7 +14,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert.design import Design
-from occamx._convert.estimators import check_finite, read_new_rows, record_features
+from occamx._convert.estimators import (
+    check_finite,
+    read_new_rows,
+    read_tall_columns,
+    record_features,
+)
 from occamx._native import core
 from occamx._runtime import ProgressBar, workers
 from occamx._types import Data, FloatArray, IntArray
@@ -204,17 +209,18 @@ class GLM(BaseEstimator):
     ) -> NDArray[Any]:
         if not hasattr(self, "_encoder"):  # scikit-learn's check takes longer than a small call
             check_is_fitted(self)
-        rows, model = read_new_rows(X, self._encoder, self, check_finite=False), self._coefficients
+        model, columns = self._coefficients, read_tall_columns(X, self._encoder)
+        rows = columns or read_new_rows(X, self._encoder, self, check_finite=False)
         offsets = NO_OFFSET
         if offset is not None:
-            offsets = read_offset(offset, len(rows), model.layout.predictors)
+            offsets = read_offset(offset, len(X if columns else rows), model.layout.predictors)
         elif self._needs_offset:
             warn("no offset: the model was fitted with one, so pass offset= (0 if that is meant)")
         values, finite = core.glm.predict(
             *model.predictor, self._positions, rows, offsets, output, workers(self.n_jobs)
         )
         if not finite:
-            check_finite(Design(rows, self._encoder))
+            read_new_rows(X, self._encoder, self)  # names the cell, unless a product overflowed
         return values
 
     def _slopes_of(self, values: FloatArray) -> FloatArray:
