@@ -93,6 +93,12 @@ def test_a_tall_dataframe_of_mixed_types_predicts_as_its_matrix(container):
         model.predict(container(data))
 
 
+def test_a_predictor_that_overflows_is_an_error_and_not_nan():
+    X, y = simulate("multinomial", columns=1)
+    with pytest.raises(ValueError, match="overflows"):
+        ox.GLMClassifier().fit(X / 1e6, y).predict_proba([[1e308]])
+
+
 @pytest.mark.parametrize("levels", [[0, 1], [1, 0]])
 def test_the_decision_is_the_log_odds_of_the_last_class(levels):
     X, y = simulate("logistic")

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/matrix.hpp"
+#include "kernels/stirling.hpp"
 
 namespace occamx::glm {
 namespace {
@@ -14,8 +15,7 @@ constexpr Index kDirectFactors = 32;
 /// What is left of log gamma, digamma and trigamma after their leading terms.
 Curve stirling_tails(double x) {
   const double r = 1 / x, r2 = r * r;
-  return {r * (1. / 12 - r2 * (1. / 360 - r2 * (1. / 1260 - r2 / 1680))),
-          -r / 2 - r2 * (1. / 12 - r2 * (1. / 120 - r2 / 252)),
+  return {stirling_tail(x), -r / 2 - r2 * (1. / 12 - r2 * (1. / 120 - r2 / 252)),
           r2 / 2 + r2 * r * (1. / 6 - r2 * (1. / 30 - r2 / 42))};
 }
 

@@ -220,7 +220,8 @@ class GLM(BaseEstimator):
             *model.predictor, self._positions, rows, offsets, output, workers(self.n_jobs)
         )
         if not finite:
-            read_new_rows(X, self._encoder, self)  # names the cell, unless a product overflowed
+            read_new_rows(X, self._encoder, self)  # names a cell that is not finite
+            raise ValueError("X has values so large that the linear predictor overflows")
         return values
 
     def _slopes_of(self, values: FloatArray) -> FloatArray:
