@@ -18,6 +18,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
 constexpr double kNanosecondsPerThread = 50'000;
+/// A team's thread starts once for many loops.
+constexpr double kNanosecondsPerTeamThread = 15'000;
 
 /// Unwinds a worker after another has failed. It never leaves the outermost loop.
 struct Cancelled {};
@@ -168,7 +170,8 @@ void Workers::for_each(Index blocks, double nanoseconds, const Block& body) {
     }
     return;
   }
-  const double worthwhile = std::min<double>(blocks, nanoseconds / kNanosecondsPerThread);
+  const double least = team_ ? kNanosecondsPerTeamThread : kNanosecondsPerThread;
+  const double worthwhile = std::min<double>(blocks, nanoseconds / least);
   std::atomic<Index> next = 0;
   const int count = worthwhile < 2 ? 1 : static_cast<int>(std::min<double>(worthwhile, threads()));
   run_threads(count, [&](int worker) {

@@ -68,9 +68,9 @@ def read_tall_columns(X: Data, encoder: Encoder) -> tuple[NDArray[Any], ...] | N
     plain = [each for each in columns if each is not None and each.dtype.kind in "biuf"]
     if len(plain) < len(columns):
         return None
+    kinds = (np.int64 if each.dtype == np.int64 else np.float64 for each in plain)
     return tuple(
-        np.require(each, each.dtype if each.dtype == np.int64 else np.float64, "CA")
-        for each in plain
+        np.require(each, kind, ["C", "A"]) for each, kind in zip(plain, kinds, strict=True)
     )
 
 
