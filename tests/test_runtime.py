@@ -1,6 +1,7 @@
 import ast
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,31 @@ def test_the_array_kernels_load_numpy_only():
     loaded = set(run.stdout.split())
     assert "numpy" in loaded, run.stderr
     assert not loaded & {"scipy", "sklearn", "narwhals", "joblib", "tqdm", "matplotlib", "pandas"}
+
+
+# A layer may import only from those before it.
+LAYERS = [
+    ["_types", "_native", "_lazy", "_warnings", "_cluster"],
+    ["_convert", "_report", "_config"],
+    ["_runtime"],
+    ["streams", "pac", "ranking", "evidence"],
+    ["impute", "families", "subsets"],
+]
+
+
+def test_imports_run_one_way():
+    depth = {name: i for i, layer in enumerate(LAYERS) for name in layer}
+    package = Path(ox.__file__).parent
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        own = path.relative_to(package).parts[0].removesuffix(".py")
+        used = set(re.findall(r"(?:from|import) occamx\.(\w+)", path.read_text("utf-8"))) - {own}
+        assert [name for name in used if depth[name] >= depth[own]] == [], path
+
+
+def test_the_core_leaves_floating_point_alone():
+    # Linking with fast-math would make the whole process flush these to zero.
+    tiny = np.array([5e-324, np.nan, 5e-324])
+    assert (ox.impute.ring(tiny) * 2).view(np.int64).tolist() == [2, 2, 2]
 
 
 def test_the_environment_picks_the_core_and_caps_the_threads():

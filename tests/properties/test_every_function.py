@@ -1,10 +1,13 @@
 """The conventions that hold for all public functions at once."""
 
+import multiprocessing
 import os
 import pickle
 import subprocess
 import sys
+import tempfile
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -55,6 +58,45 @@ def test_any_container_gives_the_same_answer_and_is_unchanged(name):
 @pytest.mark.parametrize("name", [name for name, call in CALLS.items() if call.threaded])
 def test_n_jobs_changes_nothing(name):
     assert_array_equal(CALLS[name](n_jobs=1), CALLS[name](n_jobs=3))
+
+
+def far_apart(array):
+    """The same rows, spread over a sparse file of 2^32 elements."""
+    shape = len(array), 2**32 // len(array)
+    with tempfile.TemporaryFile() as file:
+        rows = np.asarray(np.memmap(file, array.dtype, "w+", shape=shape))
+    view = rows[:, : array[0].size] if array.ndim == 2 else rows[:, 0]
+    view[...] = array
+    return view
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files")
+@pytest.mark.parametrize("name", CALLS)
+def test_offsets_beyond_32_bits(name):
+    answer = CALLS[name](*map(far_apart, CALLS[name].data))
+    assert_allclose(answer, expected(name), rtol=1e-7, atol=1e-10)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_python_threads_can_share_their_input(name):
+    data = [containers(argument)["polars"] for argument in CALLS[name].data]
+    answer, filters = expected(name), list(warnings.filters)
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(lambda _: CALLS[name](*data), range(3)):
+            assert_allclose(found, answer, rtol=1e-7, atol=1e-10)
+    assert warnings.filters == filters
+
+
+def every_answer():
+    return {name: call() for name, call in CALLS.items()}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_gives_the_same_answers():
+    answers = {name: expected(name) for name in CALLS}
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_equal(pool.apply_async(every_answer).get(timeout=120), answers)
 
 
 @pytest.mark.skipif(ISA == "baseline", reason="compared from the other core's side")
