@@ -22,6 +22,8 @@ endif()
 include_directories(cpp)
 # -Wno-psabi: vector types never cross the boundary of a shared object.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi $<$<BOOL:${OCCAMX_WERROR}>:-Werror>)
+# Clang warns where it declines an `omp simd` hint, which costs only speed.
+add_compile_options($<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 
 if(OCCAMX_SANITIZE)
   add_compile_options(-fsanitize=${OCCAMX_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -D_GLIBCXX_ASSERTIONS)
