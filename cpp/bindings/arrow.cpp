@@ -2,52 +2,14 @@
 // longer than our fastest kernels do, above all for bools and nulls.
 #include "kernels/arrow.hpp"
 
-#include <deque>
 #include <memory>
 
-#include "bindings/common.hpp"
+#include "bindings/arrow_stream.hpp"
 
 namespace occamx {
 namespace {
 
-// The interface fixes the layout of these three.
-
-struct Schema {
-  const char *format, *name, *metadata;
-  Index flags, n_children;
-  Schema **children, *dictionary;
-  void (*release)(Schema*);
-  void* producer;
-};
-
-struct Batch {
-  Index length, null_count, offset, n_buffers, n_children;
-  const void** buffers;
-  Batch **children, *dictionary;
-  void (*release)(Batch*);
-  void* producer;
-};
-
-struct Stream {
-  int (*get_schema)(Stream*, Schema*);
-  int (*get_next)(Stream*, Batch*);
-  const char* (*get_last_error)(Stream*);
-  void (*release)(Stream*);
-  void* producer;
-};
-
-template <class T>
-struct Owned : T {
-  Owned() : T{} {}
-  Owned(const Owned&) = delete;
-  ~Owned() {
-    if (this->release) this->release(this);
-  }
-};
-
-using Batches = std::deque<Owned<Batch>>;
-
-bool has_nulls(const Batch& batch) { return batch.null_count != 0 && batch.buffers[0]; }
+using arrow::Batch, arrow::Batches, arrow::Schema;
 
 /// A letter a column, or none unless all hold plain numbers. Metadata may give numbers a meaning.
 std::string formats_of(std::span<Schema* const> fields) {
@@ -62,10 +24,8 @@ std::string formats_of(std::span<Schema* const> fields) {
 }
 
 py::object read(const py::capsule& capsule, bool is_table, Workers& workers) {
-  auto* stream = static_cast<Stream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
-  if (!stream) throw py::error_already_set();
-  Owned<Schema> schema;
-  require(stream->get_schema(stream, &schema) == 0, "cannot read the Arrow schema");
+  arrow::Owned<Schema> schema;
+  arrow::Stream* stream = arrow::open(capsule, schema);
   Schema* const only = &schema;
   const std::string formats =
       is_table ? formats_of({schema.children, static_cast<std::size_t>(schema.n_children)})
@@ -74,13 +34,7 @@ py::object read(const py::capsule& capsule, bool is_table, Workers& workers) {
   if (columns == 0) return py::none();
 
   auto batches = std::make_unique<Batches>();
-  Index rows = 0;
-  while (true) {
-    require(stream->get_next(stream, &batches->emplace_back()) == 0, "cannot read the Arrow data");
-    if (!batches->back().release) break;
-    rows += batches->back().length;
-  }
-  batches->pop_back();
+  const Index rows = arrow::drain(stream, *batches);
 
   std::vector<arrow::Chunk> chunks;
   char format = formats[0];

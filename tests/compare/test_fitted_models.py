@@ -440,3 +440,13 @@ def test_what_is_missing_is_named():
         ox.compare(lines())
     with pytest.raises(ValueError, match="'ols' has no evidence"):
         ox.compare(lines(), X, Y, by="evidence")
+
+
+def test_a_target_given_as_dummies_keeps_their_labels():
+    labels = pd.Series(np.array(["low", "mid", "high"])[CLASSES])
+    predictions = [
+        ox.compare(dict.fromkeys("ab", sm.MNLogit(y, sm.add_constant(U)).fit(disp=0))).predict(U)
+        for y in (labels, pd.get_dummies(labels, dtype=float))
+    ]
+    assert predictions[0].tolist() == predictions[1].tolist()
+    assert predictions[1][0] == "low"

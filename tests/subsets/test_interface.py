@@ -234,6 +234,9 @@ def test_the_selector_keeps_the_types_of_a_mixed_table(library):
     assert_array_equal(numbers.transform(table), np.c_[X[:, 0], np.arange(40)], strict=True)
     with pytest.raises(ValueError, match="feature names should match"):
         numbers.transform(table[["n", "site", "a"]])
+    whole = library.DataFrame({"a": X[:, 0], "site": list("pq") * 20, "n": np.arange(40) + 2**60})
+    kept = ox.SubsetSelector(1, keep="n").fit(table, Y).transform(whole)
+    assert kept[:, 0].tolist() == list(range(2**60, 2**60 + 40))
     mixed = ox.SubsetSelector(1, keep=["site", "n"]).fit(table, Y)
     assert mixed.transform(table)[1].tolist() == ["q", 1]
     with config_context(transform_output=library.__name__):

@@ -138,7 +138,9 @@ class _Classifier(_Fit):
         if isinstance(model, OrderedModel):
             return np.asarray(model.labels)
         labels = np.asarray(model.data.orig_endog)
-        return np.unique(labels) if labels.size == len(labels) else np.arange(labels.shape[1])
+        if labels.size == len(labels):
+            return np.unique(labels)
+        return np.asarray(getattr(model.data.orig_endog, "columns", range(labels.shape[1])))
 
     def predict_proba(self, X: Data, offset: Data = None) -> FloatArray:
         return np.asarray(self.results.predict(**self._arguments(X, offset)))

@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from occamx._convert import as_table, check_probability
-from occamx._convert.arrays import as_array
+from occamx._convert.arrays import as_array, first_invalid
 from occamx._convert.estimators import (
     check_finite,
     check_target,
@@ -20,6 +20,7 @@ from occamx._convert.estimators import (
     read_new_rows,
     record_features,
 )
+from occamx._convert.tables import as_cells
 from occamx._types import BoolArray, Data, FloatArray, IntArray, RandomState
 from occamx.subsets.predictor import Prediction
 from occamx.subsets.select import select_subsets
@@ -187,7 +188,10 @@ class SubsetSelector(SelectorMixin, _SubsetEstimator):
             return chosen
         if any(encoder.levels[j] for j in kept):
             return np.asarray(chosen)
-        return np.require(as_table(chosen, "X", keep_float32=True).values, requirements="W")
+        values = as_cells(chosen, "X")  # whole numbers stay exact
+        if first_invalid(values, allow_missing=False):
+            as_table(chosen, "X")  # names the cell
+        return np.require(values, requirements="W")
 
     def _get_support_mask(self) -> BoolArray:
         if not hasattr(self, "inclusion_"):
