@@ -179,5 +179,5 @@ def contenders(job, size):
 test_numpy = race(
     "{job}, {size:,} values",
     {"numpy": 1},
-    cases=[{"job": job, "size": size} for job in JOBS for size in (1_200, 600_000)],
+    cases=[{"job": job, "size": size} for job in JOBS for size in (1_200, 12_000, 600_000)],
 )(contenders)

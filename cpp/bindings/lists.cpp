@@ -36,7 +36,7 @@ bool read_item(PyObject* item, double& out) {
   } else if (read_item(item, whole)) {
     out = static_cast<double>(whole);
   } else {
-    out = std::numeric_limits<double>::quiet_NaN();
+    out = kNaN;
     return item == Py_None;
   }
   return true;

@@ -1,4 +1,4 @@
-#include "kernels/ring.hpp"
+#include "kernels/ring/fill.hpp"
 
 #include "bindings/lanes.hpp"
 

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "kernels/logarithm.hpp"
+#include "kernels/matrix.hpp"
 #include "kernels/simd.hpp"
 
 namespace occamx {
@@ -15,7 +16,6 @@ namespace {
 using simd::Doubles;
 using Bits = simd::Vector<std::uint64_t>;
 constexpr std::size_t kLanes = simd::kLanes<double>;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // log 2 in two parts; the first times any exponent is exact.
 constexpr double kLog2High = 0x1.62e42feep-1;

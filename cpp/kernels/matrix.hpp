@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 
 namespace occamx {
 
 /// Every size and offset is 64-bit.
 using Index = std::int64_t;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 constexpr Index ceil_div(Index numerator, Index denominator) {
   return (numerator + denominator - 1) / denominator;

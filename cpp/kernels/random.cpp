@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/stirling.hpp"
+
 namespace occamx {
 namespace {
 
@@ -32,9 +34,7 @@ const std::array<double, kLayers + 1> kLayerWidth = [] {
 double stirling_remainder(double k) {
   double shift = 0;
   for (; k < 15; ++k) shift += (k + 1.5) * std::log1p(1 / (k + 1)) - 1;
-  const double inverse = 1 / (k + 1), square = inverse * inverse;
-  return shift +
-         inverse * (1.0 / 12 - square * (1.0 / 360 - square * (1.0 / 1260 - square / 1680)));
+  return shift + stirling_tail(k + 1);
 }
 
 /// ln(k! / m!), without the cancellation of two huge logs.

@@ -2,24 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <numeric>
 #include <vector>
 
+#include "kernels/matrix.hpp"
+#include "kernels/stirling.hpp"
+
 namespace occamx::counts {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLogRootTwoPi = 0.91893853320467274178;
 
 /// log_poisson(x, x), which is all that is left of log x! once its large terms are taken out.
 double log_poisson_peak(double x) {
   // Not lgamma, which writes to a global.
   if (x < 16) return x * std::log(x) - x - std::log(std::tgamma(x + 1));
-  const double s = 1 / (x * x);
-  const double series = 1. / 12 - s * (1. / 360 - s * (1. / 1260 - s * (1. / 1680 - s / 1188)));
-  return -kLogRootTwoPi - 0.5 * std::log(x) - series / x;
+  return -kLogRootTwoPi - 0.5 * std::log(x) - stirling_tail(x);
 }
 
 /// As a ratio of Poisson terms, which stays exact as theta grows.

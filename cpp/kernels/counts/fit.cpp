@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 
 #include "kernels/counts/simplex.hpp"
 
 namespace occamx::counts {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kValuesPerBlock = 1024;
 // A rough sketch of the table finds the right hill, and a fine one its summit.
 constexpr Index kRoughGroups = 128;

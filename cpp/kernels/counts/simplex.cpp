@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
+
+#include "kernels/matrix.hpp"
 
 namespace occamx::counts {
 namespace {
@@ -32,7 +33,7 @@ bool has_shrunk(const std::vector<Summit>& simplex, const Point& steps, double t
 Summit climb(const std::function<double(const Point&)>& height, int dimensions, const Point& start,
              const Point& steps, double tolerance) {
   const auto at = [&](const Point& point) {
-    return Summit{point, std::fmax(height(point), -std::numeric_limits<double>::infinity())};
+    return Summit{point, std::fmax(height(point), -kInfinity)};
   };
   std::vector<Summit> simplex{at(start)};
   for (int i = 0; i < dimensions; ++i) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include "kernels/dense.hpp"
 #include "kernels/qr.hpp"
@@ -12,7 +11,6 @@ namespace occamx::curves {
 namespace {
 
 constexpr Index kRowsPerBlock = 64 * kPanelRows;
-constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 // A term is aliased if no more of it than this is independent of the earlier ones.
 constexpr double kAliased = 1e-7;

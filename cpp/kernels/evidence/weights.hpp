@@ -1,8 +1,6 @@
 // Arithmetic on columns of values and on their weights.
 #pragma once
 
-#include <limits>
-
 #include "kernels/dense.hpp"
 #include "kernels/mixture/model.hpp"
 
@@ -10,7 +8,6 @@ namespace occamx::evidence {
 
 using mixture::Values;
 
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kLogZero = -kInfinity;
 
 Values product(std::span<const double> a, std::span<const double> b);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "kernels/dense.hpp"
 
@@ -11,7 +10,6 @@ namespace {
 
 constexpr int kMaxIterations = 200;
 constexpr int kMaxShortenings = 60;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Where no maximum exists, every Newton step moves some row's predictor by 1 or more, however
 // little it gains: a shorter step would yield positive multipliers that prove that one does exist.

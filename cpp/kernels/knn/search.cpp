@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "kernels/knn/screen.hpp"
@@ -113,7 +112,6 @@ class Query {
   }
 
   void finish(Index first_cell, const Neighbours& out) {
-    constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
     const double stretch = std::sqrt(job_->columns) / job_->donors.zoom;
     for (Index cell = 0; cell < std::ssize(cells_); ++cell) {
       const std::span<const Neighbour> nearest = shortlist(cell).sorted();

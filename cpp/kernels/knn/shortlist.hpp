@@ -11,7 +11,7 @@ namespace occamx::knn {
 
 /// The default is an empty place, which every real row beats.
 struct Neighbour {
-  double distance = std::numeric_limits<double>::infinity();
+  double distance = kInfinity;
   Index row = std::numeric_limits<Index>::max();
 
   bool operator<(const Neighbour& other) const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "kernels/mixture/symmetric.hpp"
 
@@ -26,11 +25,10 @@ double grid_step(const Points& points, Index column, Index rows) {
   for (Index i = 0; i < rows; ++i) values[i] = points.x(i * points.x.rows / rows, column);
   std::ranges::sort(values);
   const double typical = std::abs(values[values.size() / 2]);
-  double step = std::numeric_limits<double>::infinity();
+  double step = kInfinity;
   for (std::size_t i = 1; i < values.size(); ++i) {
     const double gap = values[i] - values[i - 1];
-    const double noise =
-        4 * std::numeric_limits<double>::epsilon() * (typical + std::abs(values[i]));
+    const double noise = 4 * kEpsilon * (typical + std::abs(values[i]));
     if (gap > noise) step = std::min(step, gap);
   }
   return step;

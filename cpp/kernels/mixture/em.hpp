@@ -1,15 +1,13 @@
 // The one EM kernel for Gaussian mixtures.
 #pragma once
 
-#include <limits>
-
 #include "kernels/mixture/density.hpp"
 #include "kernels/mixture/model.hpp"
 #include "kernels/workers.hpp"
 
 namespace occamx::mixture {
 
-inline constexpr double kNoTarget = -std::numeric_limits<double>::infinity();
+inline constexpr double kNoTarget = -kInfinity;
 
 struct Options {
   Structure structure = {};
@@ -30,12 +28,12 @@ enum class Status { kConverged, kUnfinished, kSingular, kGivenUp };
 struct Fit {
   /// Unless the fit is singular, Density::of succeeds on it. A weight can be zero.
   Mixture mixture = {};
-  double log_likelihood = -std::numeric_limits<double>::infinity();
+  double log_likelihood = -kInfinity;
   Index iterations = 0;
   Status status = Status::kSingular;
   double ambiguity = 0;  ///< As in Expectation.
   /// In log-likelihood, by the last plain step.
-  double gain = std::numeric_limits<double>::infinity();
+  double gain = kInfinity;
 };
 
 /// Adds the ridge of `options`.

@@ -42,7 +42,7 @@ double sum_over(std::span<const double> errors, double rounds, Workers& workers,
         std::ranges::fill(terms, 0.0);
       }
       transform(terms);
-      sum += invalid ? std::nan("") : std::reduce(terms.begin(), terms.end());
+      sum += invalid ? kNaN : std::reduce(terms.begin(), terms.end());
     }
     sums[block] = sum;
   });

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <numbers>
 
 #include "kernels/logarithm.hpp"
@@ -121,7 +120,7 @@ Tally survive_equal(Index hypotheses, double error, const Plan& plan, Workers& w
 Tally survive_unequal(std::span<const double> errors, const Plan& plan, Workers& workers) {
   std::vector<double> scales(Lifetimes::kChunk * ceil_div(std::ssize(errors), Lifetimes::kChunk));
   std::ranges::transform(errors, scales.begin(), [](double error) {
-    return error > 0 ? 1 / std::log1p(-error) : -std::numeric_limits<double>::infinity();
+    return error > 0 ? 1 / std::log1p(-error) : -kInfinity;
   });
   return tally(one_by_one(Lifetimes(scales, std::ssize(errors))), 1.5 * errors.size(), plan,
                workers);

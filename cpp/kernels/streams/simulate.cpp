@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "kernels/random.hpp"
@@ -100,10 +99,9 @@ class SegmentSums {
 };
 
 void sums_to_moments(double count, double centre, double& sum, double& sum_of_squares) {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   const double spread = std::max(0.0, sum_of_squares - sum * sum / count);
-  sum_of_squares = count > 1 ? std::sqrt(spread / (count - 1)) : kNan;
-  sum = count > 0 ? centre + sum / count : kNan;
+  sum_of_squares = count > 1 ? std::sqrt(spread / (count - 1)) : kNaN;
+  sum = count > 0 ? centre + sum / count : kNaN;
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace occamx::subsets {
 
 struct Subset {
   /// Infinite if no subset has this size without collinear columns.
-  double unexplained = std::numeric_limits<double>::infinity();
+  double unexplained = kInfinity;
   std::vector<int> columns;
 };
 

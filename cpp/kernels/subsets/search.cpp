@@ -3,7 +3,6 @@
 // one.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <utility>
 
@@ -15,7 +14,6 @@
 namespace occamx::subsets {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kWorkPerTask = 4e6;
 constexpr double kMostTasks = 256;
 constexpr double kSmallWork = 2e5;      // passes below this show no trend worth following

@@ -1,7 +1,6 @@
 // The models on offer, and their prior.
 #pragma once
 
-#include <limits>
 #include <span>
 #include <vector>
 
@@ -9,7 +8,7 @@
 
 namespace occamx::subsets {
 
-inline constexpr double kImpossible = -std::numeric_limits<double>::infinity();
+inline constexpr double kImpossible = -kInfinity;
 /// A column of length 1 is collinear with others if its squared distance from them is below this.
 inline constexpr double kCollinear = 1e-12;
 

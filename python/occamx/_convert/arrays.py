@@ -37,9 +37,10 @@ def as_vector(
     data: Data, name: str, *, length: int | None = None, allow_missing: bool = False
 ) -> FloatArray:
     """A contiguous vector of finite float64. A table of one column counts as a vector."""
-    vector = np.ascontiguousarray(_flatten(as_numbers(data, name), name, length), np.float64)
-    if (position := first_invalid(vector, allow_missing=allow_missing)) is not None:
-        raise ValueError(f"{name} has {describe_invalid(vector[position])} at row {position[0]}")
+    numbers = _flatten(as_numbers(data, name), name, length)
+    vector = np.ascontiguousarray(numbers, np.float64)
+    if numbers.dtype.kind == "f" and (at := first_invalid(vector, allow_missing=allow_missing)):
+        raise ValueError(f"{name} has {describe_invalid(vector[at])} at row {at[0]}")
     return vector
 
 
@@ -114,7 +115,7 @@ def refuse_where(wrong: BoolArray, values: NDArray[Any], rule: str) -> None:
 def first_invalid(array: NDArray[Any], *, allow_missing: bool) -> tuple[int, ...] | None:
     """Where the first infinite value is, or the first missing one unless those are allowed."""
     valid = ~np.isinf(array) if allow_missing else np.isfinite(array)
-    if valid.all():
+    if np.count_nonzero(valid) == valid.size:  # a microsecond less than all()
         return None
     return tuple(int(index) for index in np.unravel_index(valid.argmin(), array.shape))
 

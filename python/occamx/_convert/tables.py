@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +17,7 @@ if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Numeric columns in any memory order. Columns that came unnamed are x0, x1, ..."""
 
     values: NDArray[Any]

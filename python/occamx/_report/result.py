@@ -28,12 +28,12 @@ class Result(ABC):
     """Reasons to doubt the answer; each was also raised as an OccamWarning."""
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        fields = vars(self)
+        for name, value in fields.items():
             if isinstance(value, np.ndarray):
                 # A view, so that an array which the user still holds stays writable.
-                frozen = value.view()
-                frozen.flags.writeable = False
-                object.__setattr__(self, name, frozen)
+                fields[name] = value = value.view()
+                value.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
