@@ -28,3 +28,11 @@ def test_declines_what_needs_converting():
     forms = containers(X) | {"integers": X.astype(int), "wide": X.T, "vector": ones, "none": X[:0]}
     taken = {k for k, v in forms.items() if core.linear.predict(v, ones, ones, 0, None) is not None}
     assert taken == {"fortran", "strided", "reversed", "read-only"}
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("width", [1, 6, 8, 19])
+def test_equal_rows_get_equal_bits_wherever_they_stand(width, order):
+    for row, centre, slopes in np.random.default_rng(0).normal(size=(20, 3, width)):
+        X = np.tile(row, (4096 + 39, 1)).copy(order)
+        assert np.ptp(core.linear.predict(X, centre, slopes, 0.3, None)) == 0

@@ -301,3 +301,21 @@ def test_a_list_of_masked_rows_keeps_its_masks():
 def test_ctrl_c():
     x = gappy(2_000_000, 0.5)
     check_interruptible(lambda: nearest(x, k=400_000, times=np.arange(len(x)) // 50))
+
+
+@pytest.mark.parametrize("floats", ["a", "abcdefgh"])
+@pytest.mark.parametrize("max_gap", [None, 1])
+def test_polars_names_are_not_patterns(floats, max_gap):
+    columns = {f"^{name}.*$": [1.0, None, 3] for name in floats}
+    frame = pl.DataFrame(columns | {"*": [1, None, 3], "^t$": ["x", None, "z"]})
+    filled = nearest(frame, max_gap=max_gap)
+    assert filled.columns == frame.columns
+    assert filled.rows() == [frame.row(i) for i in (0, 0, 2)]
+
+
+def test_unusual_arrow_and_polars_columns():
+    labels = pa.array(["a", None, None, "b"]).dictionary_encode(null_encoding="encode")
+    assert nearest(pa.table({"a": labels}))["a"].to_pylist() == list("aabb")
+    table = pa.Table.from_pandas(pd.DataFrame({"a": pd.array([1, None, 2])}))
+    assert nearest(table, k=2).to_pandas()["a"].tolist() == [1, 1.5, 2]
+    assert nearest(pl.Series([1, None, 2], dtype=pl.Int128), k=2).to_list() == [1, 1.5, 2]

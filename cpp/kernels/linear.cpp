@@ -71,7 +71,9 @@ bool predict_rows(Matrix<const T> x, const double* centre, const double* slopes,
   const Index along = x.col_stride == 1 ? x.cols / kLanes * kLanes : 0;
   Index i = x.row_stride == 1 && x.cols > 0 ? x.rows - x.rows % (kVectors * kLanes) : 0;
   Doubles zero_if_finite = predict_by_columns(x, i, centre, slopes, intercept, out);
-  for (; i + kLanes <= x.rows; i += kLanes) {
+  // Equal rows must give equal bits wherever they stand, or ties would split. So the terms are in
+  // the order of predict_by_columns, and the last rows are padded rather than taken singly.
+  const auto predict = [&](auto row_at) {
     Doubles parts[kLanes] = {};
     for (Index j = 0; j < along; j += kLanes) {
       const Doubles shift = simd::load(centre + j), weight = simd::load(slopes + j);
@@ -79,23 +81,24 @@ bool predict_rows(Matrix<const T> x, const double* centre, const double* slopes,
         fetch(&x(i, 0), kRowsAhead * x.row_stride + j * kLanes + k);
       }
       for (int row = 0; row < kLanes; ++row) {
-        parts[row] += (load_widened(&x(i + row, 0) + j) - shift) * weight;
+        parts[row] += (load_widened(&x(row_at(row), 0) + j) - shift) * weight;
       }
     }
-    Doubles sums = sums_of(parts);
+    Doubles sums = sums_of(parts) + intercept;
     for (Index j = along; j < x.cols; ++j) {
       Doubles cells;
-      for (int row = 0; row < kLanes; ++row) cells[row] = x(i + row, j);
+      for (int row = 0; row < kLanes; ++row) cells[row] = x(row_at(row), j);
       sums += (cells - centre[j]) * slopes[j];
     }
-    simd::store(out + i, sums += intercept);
     zero_if_finite += sums - sums;
+    return sums;
+  };
+  for (; i + kLanes <= x.rows; i += kLanes) {
+    simd::store(out + i, predict([&](int row) { return i + row; }));
   }
-  for (; i < x.rows; ++i) {
-    double sum = 0;
-    for (Index j = 0; j < x.cols; ++j) sum += (x(i, j) - centre[j]) * slopes[j];
-    out[i] = sum += intercept;
-    zero_if_finite += sum - sum;
+  if (i < x.rows) {
+    const Doubles last = predict([&](int row) { return std::min(i + row, x.rows - 1); });
+    for (int row = 0; i + row < x.rows; ++row) out[i + row] = last[row];
   }
   return simd::sum(zero_if_finite) == 0;
 }

@@ -17,9 +17,9 @@ namespace occamx {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
-constexpr double kNaNosecondsPerThread = 50'000;
+constexpr double kNanosecondsPerThread = 50'000;
 /// A team's thread starts once for many loops.
-constexpr double kNaNosecondsPerTeamThread = 15'000;
+constexpr double kNanosecondsPerTeamThread = 15'000;
 
 /// Unwinds a worker after another has failed. It never leaves the outermost loop.
 struct Cancelled {};
@@ -170,7 +170,7 @@ void Workers::for_each(Index blocks, double nanoseconds, const Block& body) {
     }
     return;
   }
-  const double least = team_ ? kNaNosecondsPerTeamThread : kNaNosecondsPerThread;
+  const double least = team_ ? kNanosecondsPerTeamThread : kNanosecondsPerThread;
   const double worthwhile = std::min<double>(blocks, nanoseconds / least);
   std::atomic<Index> next = 0;
   const int count = worthwhile < 2 ? 1 : static_cast<int>(std::min<double>(worthwhile, threads()));

@@ -232,13 +232,14 @@ def test_the_selector_keeps_the_types_of_a_mixed_table(library):
     table = library.DataFrame({"a": X[:, 0], "site": list("pq") * 20, "n": np.arange(40)})
     numbers = ox.SubsetSelector(1, keep=["a", "n"]).fit(table, Y)
     assert_array_equal(numbers.transform(table), np.c_[X[:, 0], np.arange(40)], strict=True)
-    with pytest.raises(ValueError, match="feature names should match"):
-        numbers.transform(table[["n", "site", "a"]])
+    assert_array_equal(numbers.transform(table[["n", "site", "a"]]), numbers.transform(table))
+    with pytest.raises(ValueError, match=r"missing \['site'\]"):
+        numbers.transform(table[["n", "a"]])
     whole = library.DataFrame({"a": X[:, 0], "site": list("pq") * 20, "n": np.arange(40) + 2**60})
     kept = ox.SubsetSelector(1, keep="n").fit(table, Y).transform(whole)
     assert kept[:, 0].tolist() == list(range(2**60, 2**60 + 40))
     mixed = ox.SubsetSelector(1, keep=["site", "n"]).fit(table, Y)
-    assert mixed.transform(table)[1].tolist() == ["q", 1]
+    assert mixed.transform(table).equals(table[["site", "n"]])
     with config_context(transform_output=library.__name__):
         assert mixed.transform(table).equals(table[["site", "n"]])
     assert (
@@ -276,3 +277,20 @@ def test_the_selector_feeds_a_classifier():
     pipeline = make_pipeline(selector, LogisticRegression()).fit(table, labels)
     assert list(selector.get_feature_names_out()) == ["a", "b", "e"]
     assert pipeline.score(table, labels) > 0.75
+
+
+def test_the_selector_passes_categories_on_as_categories():
+    codes = np.tile([1, 2, 3], 20)
+    y = 10 * (codes == 2) + np.random.default_rng(0).normal(size=60)
+    rows = [["uvw"[code - 1], 0.5 + row % 7] for row, code in enumerate(codes)]
+    for table in (pd.DataFrame({"g": pd.Categorical(codes)}), rows):
+        pipeline = make_pipeline(ox.SubsetSelector(threshold=0), ox.GLMRegressor()).fit(table, y)
+        assert pipeline.score(table, y) > 0.9
+    with pytest.raises(TypeError, match="collected"):
+        pipeline[0].transform(pl.LazyFrame({"g": codes}))
+
+
+def test_a_prediction_that_overflows_is_refused():
+    fit = ox.SubsetRegressor().fit(X, 10 * (X[:, 0] - X[:, 1]) + Y)
+    with pytest.raises(ValueError, match="overflows"):
+        fit.predict(np.full((1, X.shape[1]), 1e308))

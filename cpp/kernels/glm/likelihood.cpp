@@ -10,7 +10,7 @@ namespace occamx::glm {
 namespace {
 
 /// A pass is cut into about kTasks, if their lengths then lie within these bounds.
-constexpr double kTasks = 8, kShortTaskNaNoseconds = 15'000, kLongTaskNaNoseconds = 50'000;
+constexpr double kTasks = 8, kShortTaskNanoseconds = 15'000, kLongTaskNanoseconds = 50'000;
 /// Clearing and merging a task's Hessian costs as much as some dozens of rows.
 constexpr Index kLeastHessianBlocks = 2;
 /// Stands for the infinite outer thresholds, where a true infinity would meet a zero weight.
@@ -302,7 +302,7 @@ void Likelihood::evaluate(std::span<const Index> columns, std::span<const double
   const bool informs = kind != Information::none;
   const double row_nanoseconds = 2 + size / 6.0 + informs * size * (0.2 + size / 80.0);
   const double task_nanoseconds = std::clamp(row_nanoseconds * data.x.rows / kTasks,
-                                             kShortTaskNaNoseconds, kLongTaskNaNoseconds);
+                                             kShortTaskNanoseconds, kLongTaskNanoseconds);
   const Index task_rows =
       kBlockRows * std::max<Index>(informs ? kLeastHessianBlocks : 1,
                                    task_nanoseconds / (row_nanoseconds * kBlockRows));

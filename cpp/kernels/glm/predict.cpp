@@ -12,7 +12,7 @@
 namespace occamx::glm {
 namespace {
 
-constexpr double kTaskNaNoseconds = 40'000;
+constexpr double kTaskNanoseconds = 40'000;
 
 template <class T>
 Matrix<const T> block_of(Matrix<const T> x, Index first, std::vector<double>&) {
@@ -149,7 +149,7 @@ bool predict(const Predictor& predictor, const Rows& x, Matrix<const double> off
   const double row_nanoseconds =
       0.2 + 0.07 * predictor.slopes.size() + 0.4 * predictor.positions.size();
   const Index task_rows =
-      kBlockRows * std::max<Index>(1, kTaskNaNoseconds / (row_nanoseconds * kBlockRows));
+      kBlockRows * std::max<Index>(1, kTaskNanoseconds / (row_nanoseconds * kBlockRows));
   const bool linear = output == Output::linear || predictor.positions.empty();
   std::atomic<bool> finite = true;
   workers.for_each(ceil_div(rows, task_rows), row_nanoseconds * rows, [&](Index task, int) {

@@ -10,7 +10,7 @@ namespace occamx::pac {
 namespace {
 
 constexpr Index kMaxBins = 1 << 20;
-constexpr double kNaNosecondsPerBlock = 200'000;
+constexpr double kNanosecondsPerBlock = 200'000;
 
 Tally empty_tally(std::size_t size) {
   const std::vector<double> zeros(size);
@@ -101,7 +101,7 @@ Tally tally(const Trials& trials, double nanoseconds, const Plan& plan, Workers&
   trials(pilot, Matrix<double>::row_major(total.centre.data(), 1, size));
 
   nanoseconds += 20 + 2.0 * size;
-  const Index per_block = std::max<Index>(1, kNaNosecondsPerBlock / nanoseconds);
+  const Index per_block = std::max<Index>(1, kNanosecondsPerBlock / nanoseconds);
   std::vector<std::optional<Runner>> runners(workers.threads());
   const auto run = [&](Index block, int worker) {
     std::optional<Runner>& runner = runners[worker];

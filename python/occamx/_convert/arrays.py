@@ -136,7 +136,11 @@ def as_array(data: Data, name: str) -> NDArray[Any]:
     array = core.lists.read(data) if isinstance(data, list | tuple) else from_arrow(data)
     if array is not None:
         return array
-    if hasattr(data, "toarray"):
+    if type(data) is dict:
+        raise TypeError(f"{name} is a dict: make a dataframe or an array of it")
+    if hasattr(type(data), "to_arrow") and str(getattr(data, "dtype", "")).endswith("Int128"):
+        return np.array(data.to_list(), dtype=object)  # polars will not convert these
+    if hasattr(type(data), "toarray"):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
     try:
         return np.asarray(data)
@@ -167,6 +171,10 @@ def _mask(data: Data, ndim: int) -> BoolArray | None:
 def _flatten(array: NDArray[Any], name: str, length: int | None) -> NDArray[Any]:
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
+    if array.ndim == 0:
+        raise ValueError(
+            f"{name} must be a column of values, but is the single value {array.item()!r}"
+        )
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}")
     if length is not None and len(array) != length:

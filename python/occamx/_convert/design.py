@@ -14,13 +14,21 @@ import numpy as np
 from occamx._convert.arrays import (
     as_array,
     as_vector,
-    describe_invalid,
-    first_invalid,
+    as_weights,
     from_arrow,
     is_missing_object,
 )
 from occamx._convert.factors import Factor, as_factor, as_labels
-from occamx._convert.tables import as_frame, as_table, match_columns, plain_table
+from occamx._convert.tables import (
+    as_frame,
+    as_table,
+    check_width,
+    has_names,
+    in_order,
+    match_columns,
+    plain_table,
+    refuse_invalid,
+)
 from occamx._types import Data, FloatArray
 
 if TYPE_CHECKING:
@@ -63,11 +71,13 @@ class Encoder:
 
     def encode(self, data: Data, name: str, *, check_finite: bool = True) -> FloatArray:
         """New rows. A dataframe is matched by name, in any order, and anything else by width."""
+        if not self.named:
+            data = in_order(data, self.sources)
         if self.plain_width is not None:
             expected = self.sources if self.named else len(self.sources)
             return as_table(data, name, columns=expected, check_finite=check_finite).values
         frame = as_frame(data)
-        if frame is not None and self.named and _is_named(frame):
+        if frame is not None and self.named and has_names(frame.columns):
             frame = match_columns(frame, self.sources, name)
         columns = split_columns(data, frame, name)
         if len(columns) != len(self.sources):
@@ -79,6 +89,20 @@ class Encoder:
             for column, source, levels in zip(columns, self.sources, self.levels, strict=True)
         ]
         return self._expand(parsed, len(columns[0]), name)
+
+    def align(self, data: Data, name: str) -> Data:
+        """A dataframe with its columns in the order of the sources."""
+        # The type is asked first because a lazy polars table would work to find its columns.
+        if hasattr(type(data), "shape") and hasattr(type(data), "dtypes"):
+            labels = data.columns if isinstance(data.columns, list) else data.columns.tolist()
+            if tuple(map(str, labels)) == self.sources:
+                return data
+        frame = as_frame(data)
+        assert frame is not None
+        if self.named and has_names(frame.columns):
+            return match_columns(frame, self.sources, name).to_native()
+        check_width(len(frame.columns), len(self.sources), "the fit")
+        return in_order(data, self.sources)
 
     def _names_of(self, j: int) -> list[str]:
         source, levels = self.sources[j], self.levels[j]
@@ -123,6 +147,7 @@ def as_design(
     intercept: bool = True,
     check_finite: bool = True,
     max_columns: float = math.inf,
+    weights: Data = None,
 ) -> Design:
     """Numbers and bools as they are; a dummy for each level but the first of the other columns.
 
@@ -130,6 +155,7 @@ def as_design(
     for every level, so that the fit does not depend on which one is the baseline.
     A caller that reads every cell anyway can decline `check_finite`, sparing a table one pass.
     Dummies that would take the design beyond `max_columns` are refused before they are made.
+    A level whose rows all have `weights` of zero is left out, as if those rows were.
     """
     if (table := plain_table(data)) is not None and table.values.size:
         values = table.values.astype(np.float64, copy=False)
@@ -143,12 +169,14 @@ def as_design(
     frame = as_frame(data)
     columns = split_columns(data, frame, name)
     if frame is not None:
-        sources, named = tuple(map(str, frame.columns)), _is_named(frame)
+        sources, named = tuple(map(str, frame.columns)), has_names(frame.columns)
     else:
         label = getattr(data, "name", None)
         named = isinstance(label, str) and label != ""
         sources = (str(label),) if named else tuple(f"x{j}" for j in range(len(columns)))
     parsed = [_parse(*pair, name) for pair in zip(columns, sources, strict=True)]
+    if (frequencies := as_weights(weights, len(columns[0]))) is not None:
+        parsed = [c.among(frequencies > 0) if isinstance(c, Factor) else c for c in parsed]
     levels = tuple(column.levels if isinstance(column, Factor) else None for column in parsed)
     first_factor = next((j for j, found in enumerate(levels) if found), None)
     encoder = Encoder(sources, named, levels, None if intercept else first_factor)
@@ -170,21 +198,9 @@ def _describe(source: str, name: str) -> str:
     return f"column {source!r} of {name}"
 
 
-def refuse_invalid(values: FloatArray, names: tuple[str, ...], name: str) -> None:
-    """Raise a ValueError that shows the first cell which is not finite."""
-    if (position := first_invalid(values, allow_missing=False)) is not None:
-        row, column = position
-        problem = describe_invalid(values[position])
-        raise ValueError(f"{name} has {problem} in column {names[column]!r}, row {row}")
-
-
 @lru_cache(maxsize=8)
 def _numeric_encoder(sources: tuple[str, ...], named: bool) -> Encoder:
     return Encoder(sources, named, (None,) * len(sources))
-
-
-def _is_named(frame: nw.DataFrame[Any]) -> bool:
-    return any(isinstance(label, str) for label in frame.columns)
 
 
 def _is_categorical(column: Data) -> bool:

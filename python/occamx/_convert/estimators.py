@@ -10,18 +10,22 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
 from occamx._convert.arrays import from_arrow
-from occamx._convert.design import Design, Encoder, as_design, refuse_invalid, split_columns
-from occamx._convert.tables import as_frame, check_width
+from occamx._convert.design import Design, Encoder, as_design, split_columns
+from occamx._convert.tables import as_frame, check_width, refuse_invalid
 from occamx._types import Data, FloatArray
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _MANY_ROWS, _FEW_COLUMNS = 50_000, 100
 
 
-def read_design(X: Data, *, intercept: bool, max_columns: float = math.inf) -> Design:
+def read_design(
+    X: Data, weights: Data, *, intercept: bool, max_columns: float = math.inf
+) -> Design:
     """Cells may not be finite: the caller, which reads them all, then uses `check_finite`."""
     _check_shape(X)
-    return as_design(X, "X", intercept=intercept, check_finite=False, max_columns=max_columns)
+    return as_design(
+        X, "X", intercept=intercept, check_finite=False, max_columns=max_columns, weights=weights
+    )
 
 
 def check_finite(design: Design) -> None:

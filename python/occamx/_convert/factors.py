@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from occamx._convert.arrays import as_array, is_missing_object
 from occamx._native import core
-from occamx._types import Data, IntArray
+from occamx._types import BoolArray, Data, IntArray
 
 if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
@@ -38,6 +39,12 @@ class Factor:
         self.check_within(levels, name)
         position = {level: index for index, level in enumerate(levels)}
         return np.array([position[level] for level in self.levels], dtype=np.int64)[self.codes]
+
+    def among(self, rows: BoolArray) -> Factor:
+        """Without the levels that only the other rows have; those rows get the first level."""
+        present = np.bincount(self.codes[rows], minlength=len(self.levels)) > 0
+        codes = np.where(present, present.cumsum() - 1, 0)[self.codes]
+        return Factor(codes, tuple(compress(self.levels, present)), self.order)
 
     def check_within(self, levels: tuple[Any, ...], name: str) -> None:
         """Raise a ValueError that shows a label which is not among `levels`."""

@@ -31,6 +31,8 @@ def as_frame(data: Data) -> nw.DataFrame[Any] | None:
         return None
     import narwhals.stable.v2 as nw
 
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.RecordBatch):
+        data = arrow.table(data)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("a lazy table must be collected first")
@@ -65,11 +67,34 @@ def as_table(
         raise ValueError(f"{name} has no rows")
     if not (keep_float32 and values.dtype == np.float32):
         values = values.astype(np.float64, copy=False)
-    if check_finite and (position := first_invalid(values, allow_missing=allow_missing)):
+    if check_finite:
+        refuse_invalid(values, names, name, allow_missing=allow_missing)
+    return Table(values, names, table.named)
+
+
+def refuse_invalid(
+    values: NDArray[Any], names: Sequence[str], name: str, *, allow_missing: bool = False
+) -> None:
+    """Raise a ValueError that shows the first cell which is not finite."""
+    if position := first_invalid(values, allow_missing=allow_missing):
         row, column = position
         problem = describe_invalid(values[position])
         raise ValueError(f"{name} has {problem} in column {names[column]!r}, row {row}")
-    return Table(values, names, table.named)
+
+
+def in_order(data: Data, names: Sequence[str]) -> Data:
+    """A pandas frame with its columns back in the order of `names`, if it has just those.
+
+    Labels that are not text, such as years, need not match those seen before, as they may be mere
+    positions. But where they do match, they say which column is which.
+    """
+    if not (hasattr(type(data), "columns") and hasattr(type(data), "iloc")):
+        return data
+    labels = data.columns.tolist()
+    position = {str(label): index for index, label in enumerate(labels)}
+    if has_names(labels) or len(labels) != len(names) or position.keys() != set(names):
+        return data
+    return data if tuple(position) == tuple(names) else data.take([*map(position.get, names)], 1)
 
 
 def check_width(found: int, expected: int, estimator: str) -> None:
@@ -129,7 +154,7 @@ def _default_names(width: int) -> tuple[str, ...]:
 def _from_frame(
     frame: nw.DataFrame[Any], name: str, columns: tuple[str, ...] | int | None
 ) -> Table:
-    if isinstance(columns, tuple) and _has_names(frame.columns):
+    if isinstance(columns, tuple) and has_names(frame.columns):
         frame = match_columns(frame, columns, name)
     return _labelled(as_cells(frame.to_native(), name), frame.columns)
 
@@ -158,8 +183,8 @@ def _from_pandas(frame: Any) -> NDArray[Any] | None:
 
 
 def _labelled(values: NDArray[Any], labels: Sequence[Any]) -> Table:
-    return Table(values, tuple(map(str, labels)), _has_names(labels))
+    return Table(values, tuple(map(str, labels)), has_names(labels))
 
 
-def _has_names(labels: Sequence[Any]) -> bool:
+def has_names(labels: Sequence[Any]) -> bool:
     return any(isinstance(label, str) for label in labels)

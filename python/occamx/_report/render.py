@@ -68,7 +68,10 @@ def to_html(report: Report, flags: Sequence[str] = ()) -> str:
     parts = ['<div class="occamx tex2jax_ignore mathjax_ignore" style="overflow-x:auto">']
     parts.append(f'<p style="white-space:pre-line"><strong>{escape(report.verdict)}</strong></p>')
     if rows:
-        parts += ['<table style="white-space:nowrap">', f"<thead>{rows[0]}</thead><tbody>"]
+        parts += [
+            '<table style="white-space:nowrap;color:inherit">',
+            f"<thead>{rows[0]}</thead><tbody>",
+        ]
         parts += [*rows[1:], "</tbody></table>"]
     parts += [f"<p>{escape(note)}</p>" for note in layout.footnotes]
     return "\n".join([*parts, "</div>"])

@@ -56,7 +56,8 @@ class PolarsColumn:
     """Both null and NaN are missing, and an unfilled cell stays whichever it was."""
 
     def __init__(self, series: Any, name: str) -> None:
-        self.name, self.native, self.cells = name, series, series
+        self.name, self._label = name, series.name
+        self.native = self.cells = series.alias("")  # polars reads names such as "^a$" as patterns
         self.is_float = (dtype := series.dtype).is_float()
         self.is_double = dtype == sys.modules["polars"].Float64
         self.is_number = self.is_float or dtype.is_numeric() or dtype.to_python() is bool
@@ -65,16 +66,16 @@ class PolarsColumn:
         return as_numbers(self.native.is_null(), self.name) if self.native.has_nulls() else None
 
     def take(self, rows: NDArray[Any]) -> Any:
-        return self.native[rows]
+        return self.native[rows].alias(self._label)
 
     def with_values(self, values: NDArray[Any], *, complete: bool) -> Any:
         series = self.native
-        filled = type(series)(series.name, values)
+        filled = type(series)("", values)
         if self.is_float and filled.dtype != series.dtype:
             filled = filled.cast(series.dtype)
-        return (
-            filled if complete else filled.zip_with(filled.is_not_nan(), series.cast(filled.dtype))
-        )
+        if not complete:
+            filled = filled.zip_with(filled.is_not_nan(), series.cast(filled.dtype))
+        return filled.alias(self._label)
 
 
 class ArrowColumn:
@@ -94,7 +95,10 @@ class ArrowColumn:
         return self.native.to_pylist()
 
     def missing(self) -> BoolArray | None:
-        return as_numbers(self.native.is_null(), self.name) if self.native.null_count else None
+        cells = self.native
+        if self._arrow.types.is_dictionary(cells.type):  # whose nulls may be among its values
+            cells = cells.cast(cells.type.value_type)
+        return as_numbers(cells.is_null(), self.name) if cells.null_count else None
 
     def take(self, rows: NDArray[Any]) -> Any:
         return self.native.take(rows)

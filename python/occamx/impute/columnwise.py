@@ -9,6 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert import as_table
+from occamx._convert.estimators import record_features
+from occamx._convert.tables import in_order
 from occamx._types import Data
 from occamx.impute.positional import ring
 
@@ -19,10 +21,9 @@ class _ColumnImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Data, y: Data = None) -> Self:
         table = as_table(X, "X", allow_missing=True)
         self.means_ = np.nanmean(table.values, axis=0)
-        self.n_features_in_ = self.n_parameters_ = len(table.names)
-        self._columns = table.names if table.named else len(table.names)
-        if table.named:
-            self.feature_names_in_ = np.array(table.names, dtype=object)
+        self.n_parameters_ = len(table.names)
+        self._names, self._columns = table.names, table.names if table.named else len(table.names)
+        record_features(self, table.names, named=table.named)
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -32,6 +33,7 @@ class _ColumnImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _read(self, X: Data) -> NDArray[Any]:
         check_is_fitted(self)
+        X = in_order(X, self._names)
         return as_table(X, "X", columns=self._columns, allow_missing=True, keep_float32=True).values
 
     def _fill_with_means(self, values: NDArray[Any]) -> NDArray[Any]:

@@ -89,13 +89,16 @@ def _fill_polars(frame: Any, filler: Filler, axis: int) -> Any:
             return type(frame)(filled, frame.columns, orient="row")
         pairs = zip(frame.get_columns(), filled.T, strict=True)
         return type(frame)([PolarsColumn(a, "a").with_values(b, complete=False) for a, b in pairs])
-    if _gains_by_splitting(floats, len(frame), axis):
-        block = _fill_polars(frame[:, floats], filler, axis)
-        return block.hstack(_fill_polars(frame.drop(block.columns), filler, axis))[frame.columns]
     series = frame.get_columns()
-    columns = [PolarsColumn(each, f"column {each.name!r}") for each in series]
+    others = list(range(frame.width))
+    if _gains_by_splitting(floats, len(frame), axis):
+        block = _fill_polars(type(frame)({series[j].name: series[j] for j in floats}), filler, axis)
+        for position, filled in zip(floats, block.get_columns(), strict=True):
+            series[position] = filled
+        others = sorted(set(others) - set(floats))
+    columns = [PolarsColumn(series[j], f"column {series[j].name!r}") for j in others]
     for position, filled in fill_columns(columns, filler, axis):
-        series[position] = filled
+        series[others[position]] = filled
     return type(frame)(dict(zip(frame.columns, series, strict=True)))
 
 
@@ -105,7 +108,10 @@ def _fill_arrow(table: Any, filler: Filler, axis: int) -> Any:
     columns = [ArrowColumn(array, f"column {label!r}") for array, label in labelled]
     for position, filled in fill_columns(columns, filler, axis):
         arrays[position], fields[position] = filled, fields[position].with_type(filled.type)
-    schema = sys.modules["pyarrow"].schema(fields, table.schema.metadata)
+    metadata = dict(table.schema.metadata or {})
+    if fields != list(table.schema):  # pandas would turn the new floats back into integers
+        metadata.pop(b"pandas", None)
+    schema = sys.modules["pyarrow"].schema(fields, metadata or None)
     return type(table).from_arrays(arrays, schema=schema)
 
 

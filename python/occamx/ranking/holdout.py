@@ -18,7 +18,7 @@ from occamx.ranking.fitting import Dataset, Fit, describe_error
 from occamx.ranking.folds import Folds, draw_splits, forward_splits, with_later_periods
 from occamx.ranking.require import Requirement
 from occamx.ranking.result import Candidate, Ranking
-from occamx.ranking.rows import as_features, as_labels, column_names, count_rows, is_ordered
+from occamx.ranking.rows import as_features, as_labels, column_labels, count_rows, is_ordered
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_margin
 from occamx.ranking.scoring import choose_scoring, resolution
@@ -127,7 +127,7 @@ def rank(
     kind = "folds" if times is None else "forward splits"
     ranking = replace(
         named_score(ranking, score.name, f"{len(folds.folds)} {kind}"),
-        columns=column_names(X),
+        columns=tuple(column_labels(X)),
         timeline=_timeline(contest, outcomes, folds, times, score.name),
         shift=shift,
         flags=(*ranking.flags, *flags, *(shift.flags if shift else ())),

@@ -62,7 +62,7 @@ class Ranking(Result):
     """What the scores and the complexities are."""
     model: Any = None
     """The pick, refitted on all rows."""
-    columns: tuple[str, ...] | None = None
+    columns: tuple[Hashable, ...] = ()
     """The column names that the model was fitted on, if it had any."""
     timeline: Timeline | None = None
     """With `time=`: the winner in each period, and how scores decay with age."""

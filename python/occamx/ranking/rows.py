@@ -1,5 +1,6 @@
 """Users' data on its way to their estimators, which may want dataframes, text or sparse input."""
 
+from collections.abc import Sequence
 from numbers import Number
 from typing import Any
 
@@ -8,20 +9,25 @@ import numpy as np
 from occamx._convert import as_frame, as_numbers
 from occamx._convert.arrays import is_missing_object
 from occamx._convert.factors import as_factor
-from occamx._convert.tables import match_columns
+from occamx._convert.tables import has_names, in_order, match_columns
 from occamx._native import core
 from occamx._types import Data, IntArray
 
 
-def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) -> Data:
-    """Something that `take_rows` can cut. Only lists of numbers and odd arrays are converted."""
+def as_rows(data: Data, name: str, *, columns: Sequence[Any] | None = None) -> Data:
+    """Something that `take_rows` can cut. Only lists of numbers and odd arrays are converted.
+
+    `columns` are the labels of an earlier dataframe, to which this one is matched.
+    """
     if hasattr(data, "tocsr"):
         return data if data.format == "csc" else data.tocsr()
     if labels := column_labels(data):
-        if columns is None or tuple(map(str, labels)) == columns:
+        if not columns or tuple(map(str, labels)) == (names := tuple(map(str, columns))):
             return data
+        if not (has_names(columns) and has_names(labels)):
+            return in_order(data, names)
         if (frame := as_frame(data)) is not None:
-            return match_columns(frame, columns, name).to_native()
+            return match_columns(frame, names, name).to_native()
     if isinstance(data, list | tuple):
         if (numbers := core.lists.read(data)) is not None:
             return numbers
@@ -37,7 +43,7 @@ def as_rows(data: Data, name: str, *, columns: tuple[str, ...] | None = None) ->
     return as_numbers(array, name) if array.dtype.kind in "biuf" else array
 
 
-def as_features(data: Data, *, columns: tuple[str, ...] | None = None) -> Data:
+def as_features(data: Data, *, columns: Sequence[Any] | None = None) -> Data:
     """As `as_rows`, and a vector of numbers is one column."""
     X = as_rows(data, "X", columns=columns)
     if isinstance(X, list) or column_labels(X) or hasattr(X, "tocsr"):
@@ -86,7 +92,7 @@ def column_labels(data: Data) -> list[Any]:
 
 def column_names(data: Data) -> tuple[str, ...] | None:
     labels = column_labels(data)
-    return tuple(map(str, labels)) if any(isinstance(label, str) for label in labels) else None
+    return tuple(map(str, labels)) if has_names(labels) else None
 
 
 def count_rows(data: Data) -> int:

@@ -24,7 +24,7 @@ from occamx.ranking.estimators import seeded
 from occamx.ranking.fitting import Dataset, Outcome
 from occamx.ranking.folds import Fold, Folds, draw_splits
 from occamx.ranking.plain import sees_only_numbers
-from occamx.ranking.rows import as_rows, column_names, count_rows
+from occamx.ranking.rows import as_rows, column_labels, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_count, check_margin
 from occamx.ranking.scoring import Scoring, only_predicts, own_score, resolution, scoring_name
@@ -227,7 +227,7 @@ class OccamSearchCV(GridSearchCV):
             if hasattr(self.best_estimator_, "feature_names_in_"):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_
             if names[self.best_index_] == ranking.best:
-                columns = column_names(contest.data.X)
+                columns = tuple(column_labels(contest.data.X))
                 ranking = replace(ranking, model=self.best_estimator_, columns=columns)
         self.ranking_ = ranking
 

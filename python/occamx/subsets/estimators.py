@@ -9,10 +9,9 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from occamx._convert import as_table, check_probability
-from occamx._convert.arrays import as_array, first_invalid
+from occamx._convert import check_probability
 from occamx._convert.estimators import (
     check_finite,
     check_target,
@@ -20,7 +19,8 @@ from occamx._convert.estimators import (
     read_new_rows,
     record_features,
 )
-from occamx._convert.tables import as_cells
+from occamx._convert.factors import as_labels
+from occamx._convert.tables import as_cells, refuse_invalid
 from occamx._types import BoolArray, Data, FloatArray, IntArray, RandomState
 from occamx.subsets.predictor import Prediction
 from occamx.subsets.select import select_subsets
@@ -67,7 +67,10 @@ class _SubsetEstimator(BaseEstimator):
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Text and categorical columns of `X` become dummies. Weights are frequencies."""
         check_target(y, self)
-        design, settings = read_design(X, intercept=True), self.get_params(deep=False)
+        design, settings = (
+            read_design(X, sample_weight, intercept=True),
+            self.get_params(deep=False),
+        )
         check_finite(design)
         settings.pop("threshold", None)
         self.result_ = select_subsets(design, y, sample_weight=sample_weight, **settings)
@@ -109,7 +112,7 @@ class SubsetRegressor(RegressorMixin, _SubsetEstimator):
         """The mean response; with a level such as 0.95, (mean, lower, upper)."""
         if not hasattr(self, "result_"):
             check_is_fitted(self)
-        return self.result_._predictor.predict(X, interval, self._encode)
+        return self.result_._predictor.predict(X, interval, self._encode, self.n_jobs)
 
     def _encode(self, X: Data, _: str, *, check_finite: bool = True) -> FloatArray:
         return read_new_rows(X, self.result_._problem.encoder, self, check_finite=check_finite)
@@ -172,25 +175,19 @@ class SubsetSelector(SelectorMixin, _SubsetEstimator):
         return super().fit(X, y, sample_weight)
 
     def transform(self, X: Data) -> Any:
-        """The columns that are kept. Those of a dataframe keep their types under `set_output`."""
-        library = type(X).__module__.partition(".")[0]
+        """The columns that are kept. A dataframe stays one if any of them holds categories."""
         (kept,) = self._get_support_mask().nonzero()
-        if not (library in _TAKE_COLUMNS and len(X.shape) == 2 and len(kept)):
-            return super().transform(as_array(X, "X") if isinstance(X, list) else X)
+        encoder, library = self.result_._problem.encoder, type(X).__module__.partition(".")[0]
+        if not (library in _TAKE_COLUMNS and hasattr(type(X), "columns") and len(kept)):
+            return super().transform(as_labels(X, "X") if isinstance(X, list) else X)
         # scikit-learn would convert every column first, so one of text makes objects of them all.
-        encoder = self.result_._problem.encoder
-        labels = X.column_names if library == "pyarrow" else np.asarray(X.columns, object)
-        if tuple(map(str, labels)) != encoder.sources:
-            validate_data(self, X, reset=False, skip_check_array=True)
-        chosen = _TAKE_COLUMNS[library](X, kept)
+        chosen = _TAKE_COLUMNS[library](encoder.align(X, "X"), kept)
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if (output or get_config()["transform_output"]) == library:
+        wanted = output or get_config()["transform_output"]
+        if wanted == library or any(encoder.levels[j] for j in kept):
             return chosen
-        if any(encoder.levels[j] for j in kept):
-            return np.asarray(chosen)
         values = as_cells(chosen, "X")  # whole numbers stay exact
-        if first_invalid(values, allow_missing=False):
-            as_table(chosen, "X")  # names the cell
+        refuse_invalid(values, [encoder.sources[j] for j in kept], "X")
         return np.require(values, requirements="W")
 
     def _get_support_mask(self) -> BoolArray:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from occamx._native import core
+from occamx._runtime import thread_count
 from occamx._types import Data, FloatArray
 
 Encode: TypeAlias = Callable[..., FloatArray]
@@ -20,11 +19,15 @@ class Line(NamedTuple):
     level: float
     has_dummies: bool
 
-    def predict(self, X: Data, encode: Encode) -> FloatArray:
+    def predict(self, X: Data, encode: Encode, n_jobs: int | None = None) -> FloatArray:
         """The kernel declines what needs encoding, and what is not finite."""
         centre, slopes, level, has_dummies = self
-        found = None if has_dummies else core.linear.predict(X, centre, slopes, level, None)
+        threads = None if n_jobs is None else thread_count(n_jobs)
+        found = None if has_dummies else core.linear.predict(X, centre, slopes, level, threads)
         if found is None:
             x = encode(X, "X", check_finite=False)
-            found = core.linear.predict(x, centre, slopes, level, None)
-        return np.asarray(level + (encode(X, "X") - centre) @ slopes) if found is None else found
+            found = core.linear.predict(x, centre, slopes, level, threads)
+        if found is None:
+            encode(X, "X")  # names a cell that is not finite
+            raise ValueError("X has values so large that the linear predictor overflows")
+        return found

@@ -129,9 +129,11 @@ class Predictor:
         centre[self.order] = self.means
         return Line(centre, self.coefficients()[0], self.y_mean, any(self.encoder.levels))
 
-    def predict(self, X: Data, interval: float | None, encode: Encode) -> FloatArray | Prediction:
+    def predict(
+        self, X: Data, interval: float | None, encode: Encode, n_jobs: int | None = None
+    ) -> FloatArray | Prediction:
         if interval is None and self.line:
-            return self.line.predict(X, encode)
+            return self.line.predict(X, encode, n_jobs)
         level = None if interval is None else check_probability(interval, "interval", strict=True)
         x = encode(X, "X")
         # Chunks bound the memory, and let Ctrl-C in.

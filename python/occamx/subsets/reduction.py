@@ -62,7 +62,7 @@ class Reduction:
 
 
 def read_rows(X: Data, y: Data, sample_weight: Data, family: str) -> Rows:
-    design = X if isinstance(X, Design) else as_design(X, "X")
+    design = X if isinstance(X, Design) else as_design(X, "X", weights=sample_weight)
     count, width = design.values.shape
     if not design.encoder.sources:
         raise ValueError("X has no columns")

@@ -55,7 +55,7 @@ def plot_ranking(ax: Axes | None, scored: list[Point], measure: str, scoring: st
     ]
     _label_points(ax, named)
     ax.set_title(f"Choose {literal(best.name)}")
-    ax.legend(frameon=False)
+    ax.legend(edgecolor="none")
     return ax
 
 

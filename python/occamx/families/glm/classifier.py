@@ -82,7 +82,7 @@ class GLMClassifier(ClassifierMixin, GLM):
         if ordinal and not intercept:
             raise ValueError("fit_intercept must be True for an ordinal model: it needs thresholds")
         check_target(y, self)
-        design = read_design(X, intercept=intercept, max_columns=MAX_PARAMETERS)
+        design = read_design(X, sample_weight, intercept=intercept, max_columns=MAX_PARAMETERS)
         rows, columns = design.values.shape
         weights = as_weights(sample_weight, rows)
         labels = read_labels(y, rows)

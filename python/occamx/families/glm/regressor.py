@@ -72,7 +72,7 @@ class GLMRegressor(RegressorMixin, GLM):
         family = check_choice(self.family, "family", _FAMILIES)
         intercept = check_bool(self.fit_intercept, "fit_intercept")
         check_target(y, self)
-        design = read_design(X, intercept=intercept, max_columns=MAX_PARAMETERS)
+        design = read_design(X, sample_weight, intercept=intercept, max_columns=MAX_PARAMETERS)
         rows, columns = design.values.shape
         target = _read_target(y, family, rows)
         weights = as_weights(sample_weight, rows)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from occamx._convert import as_weights, check_int
 from occamx._convert.estimators import record_features
+from occamx._convert.tables import in_order
 from occamx._native import core
 from occamx._runtime import kernel_seed, workers
 from occamx._types import Data, FloatArray, IntArray, RandomState
@@ -223,7 +224,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.n_parameters_ = problem.count_parameters(candidate)
         self.n_iter_, self.converged_, self.collapsed_ = fit.iterations, fit.converged, collapsed
         record_features(self, problem.table.names, named=problem.table.named)
-        self._sample = problem.sample
+        self._sample, self._labels = problem.sample, problem.table.names
         doubts = {
             f"constant columns: {list(problem.constant_columns)}": problem.constant_columns,
             f"{fitting.COLLAPSED}. A ridge holds this fit open": collapsed,
@@ -249,6 +250,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             check_is_fitted(self)
         names = tuple(getattr(self, "feature_names_in_", ())) or None
         width = self.n_features_in_
+        X = X if names else in_order(X, self._labels)
         return as_rows(X, vector_ok=width == 1, names=names, width=width).values
 
     def _score(

@@ -1,6 +1,6 @@
 """The old and the new table, as two matrices whose columns mean the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from zlib import crc32
 
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from occamx._types import BoolArray, Data, FloatArray
 from occamx.ranking.columns import read_columns, read_numbers
-from occamx.ranking.rows import as_rows, column_labels, column_names, count_rows
+from occamx.ranking.rows import as_rows, column_labels, count_rows
 
 MAX_CELLS = 2_000_000_000
 MAX_COLUMNS = 100_000
+_FLOAT32 = ("float32", "float", "float[pyarrow]")  # the last two are Arrow's names
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,29 @@ class Tables:
 def read_tables(X: Data, X_new: Data, name: str) -> Tables:
     """`name` is what the user calls `X_new`."""
     X = as_rows(X, "X")
-    labels = column_labels(X)
-    named = column_names(X) if column_names(X_new) else None
-    X_new = as_rows(X_new, name, columns=named)
+    X_new = as_rows(X_new, name, columns=column_labels(X))
     _check_shapes(X, X_new, name)
+    tables = _read(X, X_new, name)
+    # Rounding would otherwise part every tie between a table and its own float32 copy.
+    coarse = (_is_float32(X) != _is_float32(X_new)) & tables.ordered
+    if not coarse.any():
+        return tables
+    with np.errstate(over="ignore"):
+        old, new = (np.where(coarse, a.astype(np.float32), a) for a in (tables.old, tables.new))
+    return replace(tables, old=old, new=new)
+
+
+def _is_float32(data: Data) -> BoolArray:
+    """For each column, or for all."""
+    if not hasattr(type(data), "columns"):
+        return np.array(getattr(data, "dtype", None) == np.float32)
+    types = data.dtypes if hasattr(type(data), "dtypes") else data.schema.types
+    return np.array([str(each).lower() in _FLOAT32 for each in types])
+
+
+def _read(X: Data, X_new: Data, name: str) -> Tables:
     if (old := read_numbers(X, "X")) is not None and (new := read_numbers(X_new, name)) is not None:
-        names = labels or [f"x{index}" for index in range(old.shape[1])]
+        names = column_labels(X) or [f"x{index}" for index in range(old.shape[1])]
         return Tables(tuple(map(str, names)), old, new, np.ones(len(names), dtype=bool))
 
     columns, others = read_columns(X, "X"), read_columns(X_new, name).values()
