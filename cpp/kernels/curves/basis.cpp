@@ -42,7 +42,7 @@ void Basis::evaluate(std::span<const double> x, double* out, Index stride) const
   if (period == 0) {
     for (Index k = 0; k + 1 < size; ++k) {
       const double node = nodes[k], scale = scales[k];
-      for (Index i = 0; i < rows; ++i) term(k + 1)[i] = term(k)[i] * (x[i] - node) * scale;
+      for (Index i = 0; i < rows; ++i) term(k + 1)[i] = term(k)[i] * ((x[i] - node) * scale);
     }
     return;
   }
@@ -74,7 +74,7 @@ void Basis::nest(std::span<const double> coefficients, std::span<const double> x
     std::fill(out + first, out + end, coefficients[size - 1]);
     for (Index k = size - 2; k >= 0; --k) {
       const double node = nodes[k], scale = scales[k], coefficient = coefficients[k];
-      for (Index i = first; i < end; ++i) out[i] = out[i] * (x[i] - node) * scale + coefficient;
+      for (Index i = first; i < end; ++i) out[i] = out[i] * ((x[i] - node) * scale) + coefficient;
     }
   }
 }

@@ -21,6 +21,7 @@ from occamx.evidence.comparison import Comparison
 from occamx.evidence.fits import Sample
 from occamx.evidence.fitted_curve import Curve, FittedCurve, as_predictors
 from occamx.evidence.integration import Settings, sample
+from occamx.evidence.labels import name_of
 from occamx.evidence.posterior import Posterior
 from occamx.evidence.priors import Prior
 from occamx.evidence.result import Evidence
@@ -101,6 +102,7 @@ def compare_curves(
         _reruns=tuple(zip(factors, reruns, strict=True)),
         _x=data.x if isinstance(data.x, np.ndarray) and data.x.ndim == 1 else None,
         _y=data.y,
+        _axes=(name_of(x, "x"), name_of(y, "y")),
     )
 
 
@@ -111,6 +113,7 @@ class CurveComparison(Comparison):
     _reruns: tuple[tuple[float, dict[Any, Evidence]], ...]
     _x: FloatArray | None
     _y: FloatArray
+    _axes: tuple[str, str]
 
     @property
     def sensitivity(self) -> dict[float, dict[Any, Evidence]]:
@@ -126,7 +129,7 @@ class CurveComparison(Comparison):
         """Draw the best "curves" with 95% bands, the "probabilities", or for "occam" each fit
         against its Occam factor. The default is the curves, if x is one column.
         """
-        from occamx._report.plots import evidence
+        from occamx._report.plots import evidence, literal
 
         kind = kind or ("probabilities" if self._x is None else "curves")
         if check_choice(kind, "kind", ("curves", "probabilities", "occam")) != "curves":
@@ -138,7 +141,9 @@ class CurveComparison(Comparison):
             (c.name, c.probability, c.model.predict(grid), c.model.band(grid))
             for c in self._ranked()[:_CURVES_DRAWN]
         ]
-        return evidence.curves_with_bands(self._x, self._y, grid, curves, ax)
+        ax = evidence.curves_with_bands(self._x, self._y, grid, curves, ax)
+        ax.set(xlabel=literal(self._axes[0]), ylabel=literal(self._axes[1]))
+        return ax
 
     def _chances(self, evidences: dict[Any, Evidence]) -> dict[Any, float]:
         """The models' probabilities under other evidences, best first."""

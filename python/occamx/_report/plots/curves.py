@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.dates import ConciseDateFormatter
 from numpy.typing import NDArray
 
-from occamx._report.plots import BLUE, GREY, Axes, get_axes
+from occamx._report.plots import BLUE, GREY, Axes, get_axes, literal
 from occamx._types import FloatArray
 
 
@@ -16,7 +16,7 @@ def fit(
     mean: FloatArray,
     sd: FloatArray,
     label: str,
-    axis: str,
+    axes: tuple[str, str],
     ax: Axes | None,
 ) -> Axes:
     ax = get_axes(ax)
@@ -30,6 +30,6 @@ def fit(
     if x.dtype.kind == "M":
         ticks = ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(ticks)
-    ax.set(xlabel=axis, ylabel="y")
-    ax.legend(frameon=False)
+    ax.set(xlabel=literal(axes[0]), ylabel=literal(axes[1]))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=3, frameon=False)
     return ax

@@ -101,14 +101,15 @@ class Curve(NamedTuple):
     def predict(self, x: FloatArray, return_std: bool) -> Any:
         if not return_std:
             return self._evaluate(self.root[:, :0], x)[0]
-        mean, variance = self.moments(x)
-        return mean, np.sqrt(variance)
+        mean, spread = self._evaluate(self.root, x)
+        with np.errstate(over="ignore"):
+            return mean, np.sqrt(self.noise + overflowed(spread, mean)) * self.unit
 
     def moments(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Of a new observation. Far enough out they are infinite, but never NaN."""
-        mean, spread = self._evaluate(self.root, x)
+        mean, sd = self.predict(x, return_std=True)
         with np.errstate(over="ignore"):
-            return mean, (self.noise + overflowed(spread, mean)) * self.unit * self.unit
+            return mean, sd * sd
 
     def _evaluate(self, root: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         return core.curves.predict(self.basis, self.coefficients, root, x, workers(None))
@@ -189,7 +190,7 @@ class PolynomialFit(CurveFit):
         basis, newton = self._factor.basis, self._curve.coefficients.copy()
         powers = newton[-1:]
         for k in reversed(range(self.degree)):
-            powers = np.convolve(powers, [-basis.nodes[k], 1]) * basis.scales[k]
+            powers = np.convolve(powers, np.array([-basis.nodes[k], 1]) * basis.scales[k])
             powers[0] += newton[k]
         return powers
 
@@ -226,6 +227,4 @@ class FourierFit(CurveFit):
         return f"FourierFit(order={self.order}, period={self._period_text()}, rss={self.rss:.6g})"
 
     def _period_text(self) -> str:
-        return (
-            f"{self._factor.basis.period:.6g}{' days' * (self._factor.timeline.kind != 'numbers')}"
-        )
+        return self._factor.timeline.describe(self._factor.basis.period)

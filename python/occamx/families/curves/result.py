@@ -32,6 +32,8 @@ class CurveComparison(Comparison):
     _named_by: str
     _points: FloatArray
     """x and y, or an even share of them, to draw."""
+    _axes: tuple[str, str]
+    """Their names."""
 
     def predict(self, X: Data, *, return_std: bool = False, offset: Data = None) -> Any:
         """The curves at `X`, averaged by their probabilities, as in `Comparison.predict`."""
@@ -48,17 +50,16 @@ class CurveComparison(Comparison):
         x, y = self._points
         factor, model = self.model._factor, self.model
         timeline, period = factor.timeline, factor.basis.period
-        axis = "x, in days" if timeline.kind == "durations" else "x"
-        if folded := isinstance(model, FourierFit) and np.ptp(x) > _MOST_CYCLES * period:
-            since = "x"
-            if model.origin is not None:
-                since = f"time since {np.datetime_as_string(model.origin, 'auto')},"
-            x, axis = x % period, f"{since} modulo {model._period_text()}"
+        folded = isinstance(model, FourierFit) and np.ptp(x) > _MOST_CYCLES * period
+        if folded:  # rounding must not move the start of a cycle to its end
+            x = x - period * np.floor(x / period + 1e-9)
         grid = np.linspace(x.min(), x.max(), _POINTS_ON_CURVE)
         mean, sd = model._curve.predict(grid, return_std=True)
-        if not folded:
-            x, grid = timeline.to_draw(x), timeline.to_draw(grid)
-        return curves.fit(x, y, grid, mean, sd, self._label(self.best), axis, ax)
+        drawn, axis = timeline.to_draw(
+            np.append(x, grid), self._axes[0], period if folded else None
+        )
+        x, grid = np.split(drawn, [len(x)])
+        return curves.fit(x, y, grid, mean, sd, self._label(self.best), (axis, self._axes[1]), ax)
 
     @cached_property
     def _average(self) -> Curve:

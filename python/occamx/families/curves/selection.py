@@ -16,6 +16,7 @@ from occamx._runtime import ProgressBar, workers
 from occamx._types import Data, FloatArray
 from occamx.evidence.candidates import INFORMATION_CRITERIA, Candidate, information_criterion
 from occamx.evidence.fits import EXACT_FIT, Sample
+from occamx.evidence.labels import name_of
 from occamx.families.curves.decay import fit_decaying
 from occamx.families.curves.fits import Basis, CurveFit, Factor, FourierFit, PolynomialFit
 from occamx.families.curves.result import CurveComparison
@@ -58,6 +59,7 @@ def select_polynomial(
     (1, 6.577381)
     """
     by = check_choice(by, "by", _CRITERIA)
+    axes = (name_of(x, "x"), name_of(y, "y"))
     timeline, x, y = _read_points(x, y)
     top = min(_DEFAULT_DEGREE, len(x) // 2, len(x) - 2)
     names = list(range(top + 1)) if degrees is None else _read_orders(degrees, "degrees")
@@ -70,7 +72,7 @@ def select_polynomial(
         if degrees is None:
             names = names[: factor.determined]
         open_ended = degrees is None and names[-1] == top and top + 4 <= len(x)
-        return _select(PolynomialFit, factor, names, by, x, y, threads, open_ended)
+        return _select(PolynomialFit, factor, names, by, x, y, threads, open_ended, axes)
 
 
 def select_fourier(
@@ -91,7 +93,8 @@ def select_fourier(
         orders: The candidates, each at most 500. The default is 0 to 20, or to a quarter of the
             number of points if that is less. An aliased one is marked inapplicable.
         period: A timedelta, unless x holds numbers. The default is the span of x plus one average
-            step, which makes a regular grid one whole cycle.
+            step, which makes a regular grid one whole cycle. If the dates and the period both come
+            in months, every month counts as equally long.
         by: As for `select_polynomial`.
         decays: Exponents from 0 to 20, compared by evidence. The prior variance of harmonic k is in
             proportion to k^-decay. The names are then (order, decay), `orders` defaults to 20
@@ -105,8 +108,10 @@ def select_fourier(
     2
     """
     by = check_choice(by, "by", _CRITERIA)
+    axes = (name_of(x, "x"), name_of(y, "y"))
     timeline, x, y = _read_points(x, y)
-    period = _default_period(x) if period is None else timeline.read_period(period)
+    timeline, x, period = timeline.for_cycles(x, period)
+    period = period or _default_period(x)
     top = min(_DEFAULT_ORDER, len(x) // 4)
     names = list(range(top + 1)) if orders is None else _read_orders(orders, "orders")
     with ProgressBar("Fourier series", progress) as bar:
@@ -116,13 +121,13 @@ def select_fourier(
             exponents = _read_decays(decays, by, len(names))
             basis = Basis.of_harmonics(2 * max(names) + 1, period, x)
             factor = _factorise(basis, timeline, x, y, threads)
-            return _select_decay(factor, x, y, names, exponents, bar)
+            return _select_decay(factor, x, y, names, exponents, bar, axes)
         size = 2 * min(max(names), (len(x) - 2) // 2) + 1
         factor = _factorise(Basis.of_harmonics(size, period, x), timeline, x, y, threads)
         if orders is None:
             names = names[: factor.determined // 2 + 1]
         open_ended = orders is None and names[-1] == top and 2 * top + 5 <= len(x)
-        return _select(FourierFit, factor, names, by, x, y, threads, open_ended)
+        return _select(FourierFit, factor, names, by, x, y, threads, open_ended, axes)
 
 
 def _read_points(x: Data, y: Data) -> tuple[Timeline, FloatArray, FloatArray]:
@@ -186,6 +191,7 @@ def _select(
     y: FloatArray,
     threads: core.Workers,
     open_ended: bool,
+    axes: tuple[str, str],
 ) -> CurveComparison:
     """`names` rise. `open_ended`: the last is only a default, and the data allow higher ones."""
     # The highest harmonic that a grid can show has only one term: its sine vanishes there.
@@ -224,6 +230,7 @@ def _select(
         flags=flags,
         _named_by=family._step,
         _points=_thin(x, y),
+        _axes=axes,
     )
 
 
@@ -247,6 +254,7 @@ def _select_decay(
     orders: list[int],
     decays: list[float],
     bar: ProgressBar,
+    axes: tuple[str, str],
 ) -> CurveComparison:
     if factor.rss[0] == 0:
         raise ValueError("y is constant, so no decay explains it better than another")
@@ -260,7 +268,7 @@ def _select_decay(
             candidates.append(Candidate((order, decay), *scores, fit, flags=flags))
             bar(len(candidates) / (len(orders) * len(decays)))
     return CurveComparison.from_candidates(
-        candidates, "evidence", _named_by="order", _points=_thin(x, y)
+        candidates, "evidence", _named_by="order", _points=_thin(x, y), _axes=axes
     )
 
 
