@@ -3,7 +3,6 @@
 #include "kernels/evidence/checksum.hpp"
 #include "kernels/evidence/conjugate.hpp"
 #include "kernels/evidence/sampler.hpp"
-#include "kernels/qr.hpp"
 
 namespace occamx {
 namespace {
@@ -47,6 +46,15 @@ void bind_conjugate(py::module_& m) {
       "counts"_a.noconvert(), "prior"_a.noconvert(), "mode"_a.noconvert(), "workers"_a);
 
   m.def(
+      "fixed_chances",
+      [](const Array<double>& counts, const Array<double>& chances, Workers& workers) {
+        require(counts.size() > 0 && chances.size() == counts.size(), "sizes differ");
+        return to_python(
+            without_gil(evidence::fixed_chances, view(counts), view(chances), workers));
+      },
+      "counts"_a.noconvert(), "chances"_a.noconvert(), "workers"_a);
+
+  m.def(
       "cholesky",
       [](Array<double> square, Workers& workers) {
         require(square.ndim() == 2 && square.shape(0) == square.shape(1), "expected a square");
@@ -80,20 +88,6 @@ void bind_audits(py::module_& m) {
         return without_gil(evidence::checksum, matrix(values), ordered);
       },
       "values"_a.noconvert(), "ordered"_a);
-
-  m.def(
-      "triangle",
-      [](const StridedArray<double>& table, Workers& workers) {
-        const Matrix<const double> x = matrix(table);
-        const FillPanel fill = [&](double* panel, Index first, Index count) {
-          for (Index j = 0; j < x.cols; ++j) {
-            for (Index i = 0; i < count; ++i) panel[j * kPanelRows + i] = x(first + i, j);
-          }
-        };
-        const std::vector<double> r = without_gil(qr_triangle, x.rows, x.cols, fill, workers);
-        return Array<double>({x.cols, x.cols}, r.data());
-      },
-      "x"_a.noconvert(), "workers"_a);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import occamx as ox
@@ -71,6 +73,26 @@ def test_an_average_is_a_result():
     assert vector.to_pandas()["between"].tolist() == pytest.approx([3, 0])
     check_result(number)
     check_result(vector)
+
+
+def test_average_matches_labels():
+    c = ox.compare({"a": 0, "b": 0})
+    a = pd.Series({"u": 1, "v": 100})
+    draws = {"v": [200, 400], "u": [2, 4]}
+    for b in (pd.Series({"v": 300, "u": 3}), pd.DataFrame(draws), pl.DataFrame(draws), [[3, 300]]):
+        average = c.average({"a": a, "b": b})
+        assert average.mean == pytest.approx([2, 200])
+        assert average.to_pandas()["element"].tolist() == ["u", "v"]
+    assert [label.get_text() for label in average.plot().get_yticklabels()] == ["u", "v"]
+    assert c.average({"a": pd.Series([1, 3], [7, 9]), "b": 4}).mean == 3
+    with pytest.raises(ValueError, match=r"only one of them has \['w', 'v'\]"):
+        c.average({"a": a, "b": pd.DataFrame({"u": [1], "w": [2]})})
+
+
+def test_an_average_prints_close_values_apart():
+    c, close = ox.compare({"a": 0, "b": 0}), [1e9 + 1, 1e9 + 2]
+    for values in ({"a": [close], "b": [close]}, dict(zip("ab", close, strict=True))):
+        assert {"1000000001", "1000000002"} <= set(repr(c.average(values)).split())
 
 
 def test_printout():

@@ -126,6 +126,14 @@ std::optional<Exact> dirichlet(std::span<const double> counts, std::span<const d
                sum(groups, workers, [](const Group& g) { return g.count; })};
 }
 
+std::optional<Exact> fixed_chances(std::span<const double> counts, std::span<const double> chances,
+                                   Workers& workers) {
+  const auto groups = groups_of(counts, chances);
+  if (!groups) return std::nullopt;
+  const double log_z = log_sequence(*groups, workers, [](const Group& g) { return g.prior; });
+  return Exact{log_z, log_z, sum(*groups, workers, [](const Group& g) { return g.count; })};
+}
+
 Regression regress(Matrix<const double> x, std::span<const double> y,
                    const NormalInverseGamma& prior, std::span<double> mode, std::span<double> root,
                    Workers& workers) {
@@ -136,7 +144,8 @@ Regression regress(Matrix<const double> x, std::span<const double> y,
   };
   std::vector<double> units(width);
   for (Index j = 0; j < width; ++j) {
-    double largest = j < size ? prior_cell(j, j) : std::sqrt(prior.scale);
+    double largest =
+        j < size ? prior_cell(j, j) : std::sqrt(prior.scale / std::max(prior.shape, 1.0));
     for (Index i = 0; i < std::min<Index>(x.rows, 8); ++i) {
       largest = std::max(largest, std::abs(j < size ? x(i, j) : y[i]));
     }

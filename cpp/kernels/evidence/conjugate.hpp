@@ -28,6 +28,10 @@ std::optional<Exact> gamma_poisson(std::span<const double> counts, double shape,
 std::optional<Exact> dirichlet(std::span<const double> counts, std::span<const double> prior,
                                std::span<double> mode, Workers& workers);
 
+/// As `dirichlet`, when the chances are known to be in proportion to `chances`.
+std::optional<Exact> fixed_chances(std::span<const double> counts, std::span<const double> chances,
+                                   Workers& workers);
+
 struct NormalInverseGamma {
   std::span<const double> mean;
   std::span<const double> root;  ///< The precision's Cholesky factor, or only its diagonal.

@@ -12,6 +12,7 @@ from occamx._convert import as_frame, as_numbers
 from occamx._report import Column, Report, Result
 from occamx._types import Data, FloatArray
 from occamx.evidence.candidates import Candidate
+from occamx.evidence.labels import Labels, are_positions, column_labels, order_of, row_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +35,8 @@ class Average(Result):
     """The variance of the models' means."""
     _models: tuple[tuple[str, float, Any, Any], ...]
     """Each one's name, probability, mean and standard deviation."""
+    names: tuple[str, ...]
+    """Of an array's elements: their labels, or else their positions."""
 
     @property
     def variance(self) -> Any:
@@ -51,21 +54,36 @@ class Average(Result):
         from occamx._report.plots import comparison
 
         if np.ndim(self.mean):
-            return comparison.averaged_elements(self.mean.ravel(), self.sd.ravel(), ax)
+            means, sds = self.mean.ravel(), self.sd.ravel()
+            return comparison.averaged_elements(self.names, means, sds, self._over(), ax)
         return comparison.averaged_value(self._models, self.mean, self.sd, ax)
 
+    def _over(self) -> str:
+        return f"over {len(self._models)} model{'s' * (len(self._models) > 1)}"
+
     def _report(self) -> Report:
-        over = f"over {len(self._models)} model{'s' * (len(self._models) > 1)}"
         if np.ndim(self.mean):
-            elements = [", ".join(map(str, index)) for index in np.ndindex(self.mean.shape)]
-            parts = ("mean", "sd", "within", "between")
-            columns = [Column(part, getattr(self, part).ravel(), ".6g") for part in parts]
-            return Report(f"Averages {over}.", [Column("element", elements), *columns])
-        headings = {"model": "", "probability": ".3g", "mean": ".6g", "sd": ".4g"}
+            means, sds = self.mean.ravel(), self.sd.ravel()
+            digits = _format_apart(means[: Report.max_rows], sds[: Report.max_rows])
+            columns = [Column("element", self.names), Column("mean", means, digits)]
+            parts = ("sd", "within", "between")
+            columns += [Column(part, getattr(self, part).ravel(), ".6g") for part in parts]
+            note = "within and between are variances: inside the models, and of their means."
+            return Report(f"Averages {self._over()}.", columns, [note])
+        digits = _format_apart([self.mean, *(model[2] for model in self._models)], self.sd)
+        headings = {"model": "", "probability": ".3g", "mean": digits, "sd": ".4g"}
         columns = list(map(Column, headings, zip(*self._models, strict=True), headings.values()))
-        verdict = f"Average {over}: {self.mean:.6g}, with standard deviation {self.sd:.4g}."
+        verdict = f"Average {self._over()}: {self.mean:{digits}}, "
+        verdict += f"with standard deviation {self.sd:.4g}."
         note = f"Its variance is {self.within:.4g} within models and {self.between:.4g} between."
         return Report(verdict, columns, [note])
+
+
+def _format_apart(means: Any, sds: Any) -> str:
+    """With enough digits to tell the means from each other, and from one deviation away."""
+    values = np.append(means, np.add(means, sds))
+    formats = [f".{digits}g" for digits in range(6, 16)]
+    return max(formats, key=lambda spec: len({format(value, spec) for value in values}))
 
 
 def average(
@@ -76,11 +94,15 @@ def average(
     if unknown := values.keys() - {candidate.name for candidate in candidates}:
         raise ValueError(f"values names {unknown.pop()!r}, which is not one of the models")
     live = [candidate for candidate in candidates if candidate.probability > 0]
-    moments = [_moments(own_data(values, c.name, "values"), f"values[{c.name!r}]") for c in live]
+    given = {f"values[{c.name!r}]": own_data(values, c.name, "values") for c in live}
+    first = min(given, key=lambda name: are_positions(_elements(given[name])))
+    labels = _elements(given[first])
+    moments = [_moments(value, name, labels, first) for name, value in given.items()]
     pairs = zip(live, moments, strict=True)
     models = tuple((str(c.name), c.probability, mean, var**0.5) for c, (mean, var) in pairs)
     mean, within, between = (p if p.ndim else float(p) for p in _pool(live, moments))
-    return Average(mean, within, between, models, flags=flags)
+    names = labels or [", ".join(map(str, index)) for index in np.ndindex(np.shape(mean)) if index]
+    return Average(mean, within, between, models, tuple(map(str, names)), flags=flags)
 
 
 def predict(candidates: Sequence[Candidate], X: Data, offset: Data, return_std: bool) -> Any:
@@ -170,10 +192,21 @@ def own_data(data: Any, model: Any, name: str) -> Any:
     return data[model]
 
 
-def _moments(value: Any, name: str) -> tuple[Any, Any]:
+def _elements(value: Any) -> Labels:
+    """The columns of a table of draws, or the labels of a series if they are text."""
+    if (columns := column_labels(value)) is not None:
+        return columns
+    rows = row_labels(value) or []
+    heads = (label[-1] if isinstance(label, tuple) else label for label in rows)
+    return rows if any(isinstance(head, str) for head in heads) else None
+
+
+def _moments(value: Any, name: str, labels: Labels, first: str) -> tuple[Any, Any]:
     draws = np.atleast_1d(as_numbers(value, name)).astype(np.float64)
     if draws.size == 0 or not np.isfinite(draws).all():
         raise ValueError(f"{name} must be a finite number, or finite draws")
+    if own := _elements(value):
+        draws = np.atleast_2d(draws)[:, order_of(own, labels, name, first)]
     return draws.mean(axis=0), draws.var(axis=0)
 
 

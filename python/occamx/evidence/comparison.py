@@ -130,6 +130,10 @@ class Comparison(Result):
     def average(self, values: Mapping[Any, Any]) -> averaging.Average:
         """Average a quantity over the models, given as {name: a value, or its posterior draws}.
 
+        Axis 0 of an array or a dataframe is the draws, so pass one unlabelled vector as `[vector]`.
+        A series with text labels is one vector. Labels and columns are matched by name, and
+        `.names` has their order.
+
         The result has `.mean` and `.sd`, and splits the variance into `.within` and `.between`.
         """
         return averaging.average(self._ranked(), values, self.flags)

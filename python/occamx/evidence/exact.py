@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from occamx._runtime import workers
 from occamx._types import Data, FloatArray
 from occamx.evidence.designs import check_columns, product
 from occamx.evidence.fits import Sample
+from occamx.evidence.labels import Labels, are_positions, column_labels, order_of, row_labels
 from occamx.evidence.result import Evidence
 
 _MOST_NAMES_LISTED = 100
@@ -54,26 +55,29 @@ def categorical(counts: Data, *, prior: Data = 1.0, p: Data = None) -> Evidence:
     """The evidence of one sequence of draws, with no multinomial coefficient.
 
     `counts` says how often each category came up. Their chances have a Dirichlet prior, with one
-    concentration for all or one each, or are exactly `p` if that is given.
+    concentration for all or one each, or are exactly `p` if that is given. Pandas series are
+    matched by label.
 
     >>> round(ox.evidence.categorical([3, 3, 2, 2, 9, 11]).log_z, 4)
     -52.0747
     """
+    given, name = (prior, "prior") if p is None else (p, "p")
+    labels = row_labels(given)
+    order = order_of(labels, labels and row_labels(counts), name, "counts")
     counts = as_vector(counts, "counts")
     if len(counts) == 0:
         raise ValueError("counts must have at least one category")
     if p is None:
         names = _Chances(len(counts) - 1)
-        concentrations = _positive(prior, "prior", len(counts))
+        concentrations = _positive(prior, "prior", len(counts))[order]
         return _dirichlet(
             counts, concentrations, names if len(names) > _MOST_NAMES_LISTED else tuple(names)
         )
-    counts = as_counts(counts, "counts")
     chances = as_vector(p, "p", length=len(counts))
     refuse_where(chances < 0, chances, "p cannot be negative")
     if abs(chances.sum() - 1) > 1e-6:
         raise ValueError(f"p must sum to 1, but sums to {chances.sum()}")
-    return _fixed_chances(counts, chances / chances.sum())
+    return _fixed_chances(counts, chances[order])
 
 
 def poisson(counts: Data, *, shape: float, rate: float) -> Evidence:
@@ -85,7 +89,7 @@ def poisson(counts: Data, *, shape: float, rate: float) -> Evidence:
     counts = as_vector([counts] if np.isscalar(counts) else counts, "counts")
     shape, rate = check_positive(shape, "shape"), check_positive(rate, "rate")
     exact = core.evidence.gamma_poisson(counts, shape, rate, workers(None))
-    log_z, fit, total = exact or _refuse(counts)
+    log_z, fit, total = _checked(exact, counts)
     new_shape, new_rate = shape + total, rate + len(counts)
     mean, mode = new_shape / new_rate, max(new_shape - 1, 0) / new_rate
     return Evidence(
@@ -131,6 +135,7 @@ def linear(
     `X` is the whole design: no intercept is added. The variance v is inverse-gamma with `shape`
     and `scale`, and b given v is normal with `mean` and covariance v / `precision`. `mean` is a
     number or a vector; `precision` is a number, a diagonal or a positive definite matrix.
+    If they have labels, they are matched to the columns of a dataframe.
 
     >>> X = np.column_stack([np.ones(4), np.arange(4)])
     >>> e = ox.evidence.linear(X, [1, 3, 2, 5], mean=0, precision=0.1, shape=2, scale=1)
@@ -141,7 +146,10 @@ def linear(
     rows, width = table.values.shape
     check_columns(width)
     y = as_vector(y, "y", length=rows)
-    means, prior_root = _repeat(mean, "mean", width), _precision_root(precision, width)
+    labelled = row_labels(mean) or row_labels(precision) or column_labels(precision)
+    columns = column_labels(X) if labelled else None
+    means = _repeat(mean, "mean", width)[order_of(row_labels(mean), columns, "mean", "X")]
+    prior_root = _precision_root(precision, width, columns)
     shape, scale = check_positive(shape, "shape"), check_positive(scale, "scale")
     log_z, fit, variance, mode, root = core.evidence.regress(
         table.values, y, means, prior_root, shape, scale, workers(None)
@@ -177,19 +185,16 @@ class _Chances(Sequence[str]):
 
 
 def _fixed_chances(counts: FloatArray, chances: FloatArray) -> Evidence:
-    with np.errstate(divide="ignore"):
-        logs = np.log(chances)
-    top = chances.argmax()  # it may be too near 1 to hold in a float
-    logs[top] = -math.log1p(np.delete(chances, top).sum() / chances[top])
-    log_z = float(counts[counts > 0] @ logs[counts > 0]) + 0.0  # never -0.0
-    sample = Sample.of_tally(counts, int(counts.sum()))
+    exact = core.evidence.fixed_chances(counts, chances, workers(None))
+    log_z, _, total = _checked(exact, counts, may_be_impossible=True)
+    sample = Sample.of_tally(counts, int(total))
     return Evidence(log_z, method="exact", log_occam_factor=0.0, names=(), sample=sample)
 
 
 def _dirichlet(counts: FloatArray, prior: FloatArray, names: Sequence[str]) -> Evidence:
     mode = np.empty(len(counts))
     exact = core.evidence.dirichlet(counts, prior, mode, workers(None))
-    log_z, fit, total = exact or _refuse(counts)
+    log_z, fit, total = _checked(exact, counts)
     return Evidence(
         log_z,
         method="exact",
@@ -200,10 +205,17 @@ def _dirichlet(counts: FloatArray, prior: FloatArray, names: Sequence[str]) -> E
     )
 
 
-def _refuse(counts: FloatArray) -> NoReturn:
-    """Raises the error that shows what a kernel would not take for a count."""
-    as_counts(counts, "counts")
-    raise AssertionError("the kernel refused valid counts")
+def _checked(
+    exact: tuple[float, float, float] | None, counts: FloatArray, *, may_be_impossible: bool = False
+) -> tuple[float, float, float]:
+    """A kernel's answer, or the reason why it has none."""
+    if exact is None:
+        as_counts(counts, "counts")
+        raise AssertionError("the kernel refused valid counts")
+    log_z, _, total = exact
+    if math.isinf(total) or not (may_be_impossible or math.isfinite(log_z)):
+        raise ValueError("the counts or the prior are too large: their sums overflow a float")
+    return exact
 
 
 def _repeat(value: Data, name: str, length: int) -> FloatArray:
@@ -222,11 +234,18 @@ def _positive(value: Data, name: str, length: int) -> FloatArray:
     return values
 
 
-def _precision_root(precision: Data, width: int) -> FloatArray:
+def _precision_root(precision: Data, width: int, columns: Labels) -> FloatArray:
     """Its Cholesky factor in the lower triangle or, if that is diagonal, the diagonal alone."""
+    rows = row_labels(precision)
     if isinstance(precision, int | float) or as_numbers(precision, "precision").ndim < 2:
-        return np.full(width, np.sqrt(_positive(precision, "precision", width)))
+        diagonal = _positive(precision, "precision", width)
+        return np.full(width, np.sqrt(diagonal[order_of(rows, columns, "precision", "X")]))
     matrix = as_table(precision, "precision", columns=width).values
+    if len(matrix) == width and (own := column_labels(precision)):
+        if not are_positions(rows):
+            matrix = matrix[order_of(rows, own, "precision's rows", "its columns")]
+        order = order_of(own, columns, "precision", "X")
+        matrix = matrix[order][:, order]
     sizes = np.sqrt(np.abs(np.diag(matrix)))
     if len(matrix) != width or (np.abs(matrix - matrix.T) > 1e-6 * np.outer(sizes, sizes)).any():
         raise ValueError(f"precision must be a symmetric matrix of {width} rows and columns")

@@ -14,6 +14,11 @@ def dirichlet(
 ) -> tuple[float, float, float] | None:
     """As `gamma_poisson`. It fills `mode`."""
 
+def fixed_chances(
+    counts: FloatArray, chances: FloatArray, workers: Workers
+) -> tuple[float, float, float] | None:
+    """As `gamma_poisson`."""
+
 def cholesky(square: FloatArray, workers: Workers) -> bool:
     """Overwrites the lower triangle with its factor. False if it is not positive definite."""
 
@@ -29,8 +34,6 @@ def regress(
     """log Z, the log-likelihood at the mode, the mean variance, the mode, and the root."""
 
 def checksum(values: FloatArray, ordered: bool) -> int: ...
-def triangle(x: FloatArray, workers: Workers) -> FloatArray:
-    """R of the QR factorisation, for columns of about unit size."""
 
 class Sampler:
     def __init__(

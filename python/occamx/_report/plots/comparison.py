@@ -1,5 +1,6 @@
 """Model probabilities, fit against Occam factor, and averages over models."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -66,11 +67,15 @@ def averaged_value(
     return ax
 
 
-def averaged_elements(means: FloatArray, sds: FloatArray, ax: Axes | None) -> Axes:
+def averaged_elements(
+    names: Sequence[str], means: FloatArray, sds: FloatArray, over: str, ax: Axes | None
+) -> Axes:
     ax = get_axes(ax)
-    ax.errorbar(np.arange(len(means)), means, yerr=2 * sds, fmt="o", color=BLUE)
-    ax.set(xlabel="element", ylabel="average ± 2 sd")
-    ax.locator_params(axis="x", integer=True)
+    rows, step = np.arange(len(means)), math.ceil(len(means) / MAX_MODELS)
+    ax.errorbar(means, rows, xerr=2 * sds, fmt="o", color=BLUE, markersize=6 if step == 1 else 2)
+    ax.set_yticks(rows[::step], [literal(name) for name in names[::step]])
+    ax.set_ylim(len(rows) - 1 + 0.6 * step, -0.6 * step)
+    ax.set(title=f"Averages {over}", xlabel="mean ± 2 sd", ylabel="element")
     return ax
 
 
