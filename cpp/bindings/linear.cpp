@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/common.hpp"
+#include "kernels/qr.hpp"
 
 namespace occamx {
 namespace {
@@ -26,6 +27,11 @@ py::object predict(py::handle rows, std::span<const double> centre, std::span<co
 }  // namespace
 
 void bind_linear(py::module_ m) {
+  m.def("qr", [](const StridedArray<double>& x, Workers& workers) {
+    const Matrix<const double> values = matrix(x);
+    return to_array(without_gil(qr_triangle_of, values, workers))
+        .reshape({values.cols, values.cols});
+  });
   m.def("predict",
         [](py::handle rows, py::handle centre, py::handle slopes, double intercept,
            std::optional<int> threads) -> py::object {

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "bindings/common.hpp"
-#include "kernels/qr.hpp"
 #include "kernels/subsets/bayes_factor.hpp"
 #include "kernels/subsets/best.hpp"
 #include "kernels/subsets/factorise.hpp"
@@ -33,12 +32,6 @@ Array<double> triangle(const StridedArray<double>& x, const Array<double>& y,
   without_gil(factorise, matrix(x), view(y), view(weights), view(centres), view(scales),
               mutable_view(r), workers);
   return r;
-}
-
-py::array qr(const StridedArray<double>& x, Workers& workers) {
-  const Matrix<const double> values = matrix(x);
-  const std::vector<double> r = without_gil(qr_triangle_of, values, workers);
-  return to_array(r).reshape({values.cols, values.cols});
 }
 
 Space make_space(const Array<Index>& starts, const Array<double>& log_odds,
@@ -178,7 +171,6 @@ void bind_subsets(py::module_ m) {
   m.attr("COLLINEAR") = kCollinear;
   m.def("ranges", ranges);
   m.def("triangle", triangle);
-  m.def("qr", qr);
   py::class_<Space>(m, "Space").def(py::init(&make_space)).def("count", &Space::count);
   py::class_<Regression>(m, "Regression")
       .def(py::init([](std::string family, const std::string& prior, double rows, double g,

@@ -193,7 +193,10 @@ def _from_objects(array: NDArray[Any], name: str) -> FloatArray:
     if markers - {type(None)}:
         missing = np.frompyfunc(is_missing_object, 1, 1)(array)
         array = np.where(np.asarray(missing, dtype=bool), np.nan, array)
-    return array.astype(np.float64)
+    try:
+        return array.astype(np.float64)
+    except OverflowError:
+        raise ValueError(f"{name} holds an integer too large for a float") from None
 
 
 def _from_time_objects(array: NDArray[Any], name: str) -> NDArray[Any]:

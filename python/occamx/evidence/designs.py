@@ -40,7 +40,7 @@ class Whitener:
         units = np.maximum(design.max(axis=0), -design.min(axis=0))
         units[units == 0] = 1
         design /= units
-        triangle = core.subsets.qr(design, workers(None))
+        triangle = core.linear.qr(design, workers(None))
         norms = np.linalg.norm(triangle, axis=0)
         norms[norms == 0] = 1
         _, sizes, axes = np.linalg.svd(triangle / norms, full_matrices=False)

@@ -106,6 +106,10 @@ def _fill_arrow(table: Any, filler: Filler, axis: int) -> Any:
     arrays, fields = table.columns, list(table.schema)
     labelled = zip(arrays, table.column_names, strict=True)
     columns = [ArrowColumn(array, f"column {label!r}") for array, label in labelled]
+    if columns and all(column.is_double for column in columns):
+        block = filler.fill(as_numbers(table, "a"), axis, "a", None if axis else table.column_names)
+        pairs = zip(columns, block.T, strict=True)
+        arrays, columns = [a.with_values(b, complete=filler.complete) for a, b in pairs], []
     for position, filled in fill_columns(columns, filler, axis):
         arrays[position], fields[position] = filled, fields[position].with_type(filled.type)
     metadata = dict(table.schema.metadata or {})

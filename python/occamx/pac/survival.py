@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from occamx._convert import as_vector, check_int, check_probability
+from occamx._convert import as_numbers, as_vector, check_int, check_probability
 from occamx._convert.arrays import refuse_where
 from occamx._native import core
 from occamx._types import Data, FloatArray
@@ -53,9 +53,9 @@ def _evaluate(
 ) -> float:
     log_total = log_count(n_hypotheses)
     n_rounds = check_int(n_rounds, "n_rounds")
-    # The kernel checks the rates as it goes, so a plain vector needs no pass of its own.
-    plain = type(error) is np.ndarray and error.shape == (n_hypotheses,) and error.dtype == float
-    if plain and error.flags.aligned and not math.isnan(answer := kernel(error, 0, n_rounds)):
-        return answer
+    if getattr(error, "shape", None) == (n_hypotheses,):  # the kernel checks the rates as it goes
+        answer = kernel(np.ascontiguousarray(as_numbers(error, "error"), float), 0, n_rounds)
+        if not math.isnan(answer):
+            return answer
     rates = as_error_rates(error, n_hypotheses)
     return kernel(rates, log_total if len(rates) == 1 else 0, n_rounds)

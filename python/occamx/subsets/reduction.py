@@ -127,7 +127,7 @@ def triangle(matrix: FloatArray) -> FloatArray:
     """The R of its QR factorisation. That of a tall matrix can take long, so it must see Ctrl-C."""
     if len(matrix) < matrix.shape[1]:
         return np.asarray(np.linalg.qr(matrix, mode="r"))
-    return core.subsets.qr(matrix, workers(1))
+    return core.linear.qr(matrix, workers(1))
 
 
 def gram_matrix(matrix: FloatArray) -> FloatArray:

@@ -1,5 +1,8 @@
 from occamx._types import FloatArray
 
+from . import Workers
+
+def qr(x: FloatArray, workers: Workers, /) -> FloatArray: ...
 def predict(
     rows: object, centre: FloatArray, slopes: FloatArray, intercept: float, threads: int | None, /
 ) -> FloatArray | None:

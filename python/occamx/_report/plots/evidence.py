@@ -21,5 +21,5 @@ def curves_with_bands(
     few = len(x) <= 300
     ax.scatter(x, y, 20 if few else 3, "black", alpha=1 if few else 0.3, zorder=3 if few else 0)
     ax.set(xlabel="x", ylabel="y")
-    ax.legend(title="posterior mean and 95% band", frameon=False)
+    ax.legend(title="posterior mean and 95% band", edgecolor="none")
     return ax
