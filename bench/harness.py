@@ -1,5 +1,6 @@
 """Declares a race between occamx and its peers as a set of pytest-benchmark tests."""
 
+import ctypes
 import shutil
 import subprocess
 import time
@@ -12,6 +13,8 @@ from threadpoolctl import ThreadpoolController
 
 OURS = "occamx"
 _SECONDS_PER_CONTENDER = 0.6
+# A virtual machine may hand freed pages to its host, and the first calls then pay to get them back.
+_SECONDS_TO_WARM_UP = 0.2
 
 Contenders = Mapping[str, Callable[[], object]]
 
@@ -90,20 +93,30 @@ def _measure(benchmark: Any, call: Callable[[], object], *, once: bool) -> dict[
     rounds = iterations = 1
     if not once:
         call()  # compiles, imports and fills caches
+    ctypes.CDLL(None).malloc_trim(
+        0
+    )  # memory kept from earlier calls would hide what this one needs
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak resident size
     resident = _peak_megabytes()
     if not once:
-        start = time.perf_counter()
-        call()
-        seconds = time.perf_counter() - start
+        warm = time.perf_counter() + _SECONDS_TO_WARM_UP
+        seconds = _time(call)
+        megabytes = _peak_megabytes() - resident
+        while time.perf_counter() < warm:
+            seconds = _time(call)
         iterations = max(1, int(1e-3 / seconds))
         rounds = max(3, int(_SECONDS_PER_CONTENDER / (seconds * iterations)))
-        megabytes = _peak_megabytes() - resident
     result = benchmark.pedantic(call, rounds=rounds, iterations=iterations)
     if once:
         megabytes = _peak_megabytes() - resident
     seconds = float(result) if isinstance(result, OwnTime) else benchmark.stats.stats.median
     return {"seconds": seconds, "megabytes": megabytes}
+
+
+def _time(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def _peak_megabytes() -> float:

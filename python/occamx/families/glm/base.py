@@ -209,7 +209,8 @@ class GLM(BaseEstimator):
     ) -> NDArray[Any]:
         if not hasattr(self, "_encoder"):  # scikit-learn's check takes longer than a small call
             check_is_fitted(self)
-        model, columns = self._coefficients, read_tall_columns(X, self._encoder)
+        model = self._coefficients
+        columns = None if type(X) is np.ndarray else read_tall_columns(X, self._encoder)
         rows = columns or read_new_rows(X, self._encoder, self, check_finite=False)
         offsets = NO_OFFSET
         if offset is not None:

@@ -45,8 +45,9 @@ def _is_float32(data: Data) -> BoolArray:
     """For each column, or for all."""
     if not hasattr(type(data), "columns"):
         return np.array(getattr(data, "dtype", None) == np.float32)
-    types = data.dtypes if hasattr(type(data), "dtypes") else data.schema.types
-    return np.array([str(each).lower() in _FLOAT32 for each in types])
+    types = list(data.dtypes if hasattr(type(data), "dtypes") else data.schema.types)
+    single = {each: str(each).lower() in _FLOAT32 for each in set(types)}
+    return np.array([single[each] for each in types])
 
 
 def _read(X: Data, X_new: Data, name: str) -> Tables:
