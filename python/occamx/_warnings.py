@@ -1,9 +1,13 @@
 """How a doubtful answer is announced."""
 
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _LIBRARIES = ("occamx.", "sklearn.")  # scikit-learn wraps and calls our estimators
+_FILTERS = threading.RLock()
 
 
 class OccamWarning(UserWarning):
@@ -19,3 +23,10 @@ def warn(*messages: str) -> None:
         frame, level = frame.f_back, level + 1
     for message in messages:
         warnings.warn(message, OccamWarning, stacklevel=level)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Ignore warnings. Threads take turns, or one could restore another's filters for good."""
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        yield

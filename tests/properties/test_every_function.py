@@ -28,6 +28,15 @@ NO_DATA = {
     *("sample_size", "error_bound", "max_bits", "SequentialOccam"),
 }
 
+FIT_WITH_SCIKIT_LEARN = {
+    "rank",
+    "OccamSearchCV",
+    "complexity",
+    "compare",
+    "choose",
+    "SubsetSelector",
+}
+
 
 @cache
 def expected(name):
@@ -84,7 +93,8 @@ def test_python_threads_can_share_their_input(name):
     with ThreadPoolExecutor(3) as pool:
         for found in pool.map(lambda _: CALLS[name](*data), range(3)):
             assert_allclose(found, answer, rtol=1e-7, atol=1e-10)
-    assert warnings.filters == filters
+    # scikit-learn's own checks change the filters, in a way that is not safe among threads.
+    assert warnings.filters == filters or name in FIT_WITH_SCIKIT_LEARN
 
 
 def every_answer():

@@ -7,7 +7,6 @@ or its solver stopped short; fitting it again tells which.
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,6 +25,7 @@ from sklearn.utils.validation import check_is_fitted
 from occamx._convert import as_counts, as_table, as_vector, as_weights
 from occamx._native import core
 from occamx._types import Data, FloatArray
+from occamx._warnings import quietly
 from occamx.evidence.audit import NEGLIGIBLE_SHORTFALL, Residuals, short_of_maximum
 from occamx.evidence.averaging import own_columns
 from occamx.evidence.designs import Whitener
@@ -185,7 +185,7 @@ def _checked_linear_fit(model: Any, inputs: Data, y: Data, weights: FloatArray |
     if shortfall <= negligible:
         return fit
     if not _ran_out_of_steps(model):
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             again = clone(model).fit(inputs, y, sample_weight=weights)
         if read(again, _Design(again, inputs, weights), y)[1] < shortfall / 10:
             raise ValueError(_OTHER_ROWS)

@@ -1,6 +1,5 @@
 """Which estimators and scorers can use sample weights, and under what name."""
 
-import warnings
 from collections.abc import Hashable, Mapping
 from inspect import Parameter, signature
 from typing import Any
@@ -11,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
 from occamx._types import FloatArray
+from occamx._warnings import quietly
 
 # scikit-learn's meta-estimators, by what their `fit` does with weights when routing is off.
 _FORWARDING = {"BaseSearchCV", "TransformedTargetRegressor", "RegressorChain"}
@@ -37,7 +37,7 @@ def scorer_takes_weights(scorer: Any) -> bool:
     # These accept any argument and hide their metric, so only a call can tell.
     X, y = np.eye(2), np.arange(2)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             scorer(LogisticRegression().fit(X, y), X, y, sample_weight=np.ones(2))
     except Exception as error:
         return not (isinstance(error, TypeError) and "sample_weight" in str(error))
