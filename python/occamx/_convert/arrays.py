@@ -129,6 +129,11 @@ def is_missing_object(value: object) -> bool:
     return type(value).__name__ in _MISSING_TYPE_NAMES or value != value
 
 
+def missing_objects(array: NDArray[Any]) -> BoolArray:
+    """Which cells hold such a marker."""
+    return np.asarray(np.frompyfunc(is_missing_object, 1, 1)(array), dtype=bool)
+
+
 def as_array(data: Data, name: str) -> NDArray[Any]:
     """As `np.asarray`, but faster for plain numbers, among which None and null become NaN."""
     if type(data) is np.ndarray:
@@ -191,8 +196,7 @@ def _from_objects(array: NDArray[Any], name: str) -> FloatArray:
             example = next(value for value in array.flat if type(value) is kind)
             raise TypeError(f"{name} must hold real numbers, but holds {example!r}")
     if markers - {type(None)}:
-        missing = np.frompyfunc(is_missing_object, 1, 1)(array)
-        array = np.where(np.asarray(missing, dtype=bool), np.nan, array)
+        array = np.where(missing_objects(array), np.nan, array)
     try:
         return array.astype(np.float64)
     except OverflowError:

@@ -22,7 +22,6 @@ from occamx._convert.factors import Factor, as_factor, as_labels
 from occamx._convert.tables import (
     as_frame,
     as_table,
-    check_width,
     has_names,
     in_order,
     match_columns,
@@ -89,20 +88,6 @@ class Encoder:
             for column, source, levels in zip(columns, self.sources, self.levels, strict=True)
         ]
         return self._expand(parsed, len(columns[0]), name)
-
-    def align(self, data: Data, name: str) -> Data:
-        """A dataframe with its columns in the order of the sources."""
-        # The type is asked first because a lazy polars table would work to find its columns.
-        if hasattr(type(data), "shape") and hasattr(type(data), "dtypes"):
-            labels = data.columns if isinstance(data.columns, list) else data.columns.tolist()
-            if tuple(map(str, labels)) == self.sources:
-                return data
-        frame = as_frame(data)
-        assert frame is not None
-        if self.named and has_names(frame.columns):
-            return match_columns(frame, self.sources, name).to_native()
-        check_width(len(frame.columns), len(self.sources), "the fit")
-        return in_order(data, self.sources)
 
     def _names_of(self, j: int) -> list[str]:
         source, levels = self.sources[j], self.levels[j]

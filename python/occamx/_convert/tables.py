@@ -82,6 +82,26 @@ def refuse_invalid(
         raise ValueError(f"{name} has {problem} in column {names[column]!r}, row {row}")
 
 
+def column_labels(data: Data) -> list[Any]:
+    """Those of a dataframe; empty for anything else."""
+    if type(data).__name__ == "DataFrame" and hasattr(data, "to_numpy"):  # faster than narwhals
+        labels = data.columns if isinstance(data.columns, list) else data.columns.tolist()
+        if len(set(labels)) == len(labels):
+            return labels
+    frame = as_frame(data)
+    return [] if frame is None else frame.columns
+
+
+def align_columns(data: Data, names: tuple[str, ...], name: str, *, named: bool) -> Data:
+    """A dataframe with its columns in the order of earlier ones, which were text if `named`."""
+    labels = column_labels(data)
+    if tuple(map(str, labels)) == names:
+        return data
+    if named and has_names(labels) and (frame := as_frame(data)) is not None:
+        return match_columns(frame, names, name).to_native()
+    return in_order(data, names)
+
+
 def in_order(data: Data, names: Sequence[str]) -> Data:
     """A pandas frame with its columns back in the order of `names`, if it has just those.
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from occamx._convert import as_frame, as_numbers
+from occamx._convert.tables import column_labels
 from occamx._report import Column, Report, Result
 from occamx._types import Data, FloatArray
 from occamx.evidence.candidates import Candidate
-from occamx.evidence.labels import Labels, are_positions, column_labels, order_of, row_labels
+from occamx.evidence.labels import Labels, are_positions, order_of, row_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -194,7 +195,7 @@ def own_data(data: Any, model: Any, name: str) -> Any:
 
 def _elements(value: Any) -> Labels:
     """The columns of a table of draws, or the labels of a series if they are text."""
-    if (columns := column_labels(value)) is not None:
+    if columns := column_labels(value):
         return columns
     rows = row_labels(value) or []
     heads = (label[-1] if isinstance(label, tuple) else label for label in rows)

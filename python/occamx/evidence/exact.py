@@ -20,12 +20,13 @@ from occamx._convert import (
     check_probability,
 )
 from occamx._convert.arrays import refuse_where
+from occamx._convert.tables import column_labels
 from occamx._native import core
 from occamx._runtime import workers
 from occamx._types import Data, FloatArray
 from occamx.evidence.designs import check_columns, product
 from occamx.evidence.fits import Sample
-from occamx.evidence.labels import Labels, are_positions, column_labels, order_of, row_labels
+from occamx.evidence.labels import Labels, are_positions, order_of, row_labels
 from occamx.evidence.result import Evidence
 
 _MOST_NAMES_LISTED = 100
@@ -147,7 +148,7 @@ def linear(
     check_columns(width)
     y = as_vector(y, "y", length=rows)
     labelled = row_labels(mean) or row_labels(precision) or column_labels(precision)
-    columns = column_labels(X) if labelled else None
+    columns = (column_labels(X) or None) if labelled else None
     means = _repeat(mean, "mean", width)[order_of(row_labels(mean), columns, "mean", "X")]
     prior_root = _precision_root(precision, width, columns)
     shape, scale = check_positive(shape, "shape"), check_positive(scale, "scale")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from occamx._convert import as_frame
+from occamx._convert.tables import column_labels
 from occamx._types import Data
 
 Labels = list[Any] | None
@@ -13,10 +13,6 @@ Labels = list[Any] | None
 def row_labels(data: Data) -> Labels:
     index: Any = getattr(data, "index", None)
     return index.tolist() if hasattr(index, "tolist") else None
-
-
-def column_labels(data: Data) -> Labels:
-    return None if (frame := as_frame(data)) is None else list(frame.columns)
 
 
 def name_of(column: Data, default: str) -> str:

@@ -109,9 +109,10 @@ def _fill_arrow(table: Any, filler: Filler, axis: int) -> Any:
     if columns and all(column.is_double for column in columns):
         block = filler.fill(as_numbers(table, "a"), axis, "a", None if axis else table.column_names)
         pairs = zip(columns, block.T, strict=True)
-        arrays, columns = [a.with_values(b, complete=filler.complete) for a, b in pairs], []
-    for position, filled in fill_columns(columns, filler, axis):
-        arrays[position], fields[position] = filled, fields[position].with_type(filled.type)
+        arrays = [column.with_values(values, complete=filler.complete) for column, values in pairs]
+    else:
+        for position, filled in fill_columns(columns, filler, axis):
+            arrays[position], fields[position] = filled, fields[position].with_type(filled.type)
     metadata = dict(table.schema.metadata or {})
     if fields != list(table.schema):  # pandas would turn the new floats back into integers
         metadata.pop(b"pandas", None)

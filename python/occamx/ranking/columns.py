@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamx._convert import as_frame, as_numbers
-from occamx._convert.arrays import is_missing_object
+from occamx._convert.arrays import missing_objects
 from occamx._convert.tables import as_cells
 from occamx._types import Data, FloatArray
 from occamx.ranking.rows import take_rows
@@ -81,5 +81,5 @@ def _read(column: Data, name: str) -> NDArray[Any]:
         if (seconds := read_seconds(column, name)) is not None:
             return seconds
     values = np.asarray(column)
-    missing = np.frompyfunc(is_missing_object, 1, 1)(values).astype(bool)
+    missing = missing_objects(values)
     return np.where(missing, "", values).astype(str)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from occamx._convert import as_weights
+from occamx._convert.tables import column_labels
 from occamx._runtime import kernel_seed
 from occamx._types import Data, RandomState
 from occamx._warnings import warn
@@ -18,7 +19,7 @@ from occamx.ranking.fitting import Dataset, Fit, describe_error
 from occamx.ranking.folds import Folds, draw_splits, forward_splits, with_later_periods
 from occamx.ranking.require import Requirement
 from occamx.ranking.result import Candidate, Ranking
-from occamx.ranking.rows import as_features, as_labels, column_labels, count_rows, is_ordered
+from occamx.ranking.rows import as_features, as_labels, count_rows, is_ordered
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_margin
 from occamx.ranking.scoring import choose_scoring, resolution

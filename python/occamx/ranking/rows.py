@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from occamx._convert import as_frame, as_numbers
-from occamx._convert.arrays import is_missing_object
+from occamx._convert import as_numbers
+from occamx._convert.arrays import missing_objects
 from occamx._convert.factors import as_factor
-from occamx._convert.tables import has_names, in_order, match_columns
+from occamx._convert.tables import align_columns, column_labels, has_names
 from occamx._native import core
 from occamx._types import Data, IntArray
 
@@ -21,13 +21,10 @@ def as_rows(data: Data, name: str, *, columns: Sequence[Any] | None = None) -> D
     """
     if hasattr(data, "tocsr"):
         return data if data.format == "csc" else data.tocsr()
-    if labels := column_labels(data):
-        if not columns or tuple(map(str, labels)) == (names := tuple(map(str, columns))):
+    if column_labels(data):
+        if not columns:
             return data
-        if not (has_names(columns) and has_names(labels)):
-            return in_order(data, names)
-        if (frame := as_frame(data)) is not None:
-            return match_columns(frame, names, name).to_native()
+        return align_columns(data, tuple(map(str, columns)), name, named=has_names(columns))
     if isinstance(data, list | tuple):
         if (numbers := core.lists.read(data)) is not None:
             return numbers
@@ -62,7 +59,7 @@ def as_labels(data: Data, name: str, length: int) -> Any:
     if labels.ndim == 0 or len(labels) != length:
         raise ValueError(f"{name} has shape {labels.shape}, but X has {length} rows")
     if labels.dtype.kind == "O":
-        wrong = np.frompyfunc(is_missing_object, 1, 1)(labels).astype(bool)
+        wrong = missing_objects(labels)
     else:
         wrong = ~np.isfinite(labels) if labels.dtype.kind in "fMm" else np.zeros(1, dtype=bool)
     if wrong.any():
@@ -78,16 +75,6 @@ def is_ordered(labels: Data) -> bool:
     """Whether a categorical column ranks its levels, which an array of them would forget."""
     is_column = len(getattr(labels, "shape", ())) == 1 and not isinstance(labels, np.ndarray)
     return is_column and as_factor(labels, "y").order is not None
-
-
-def column_labels(data: Data) -> list[Any]:
-    """Those of a dataframe; empty for anything else."""
-    if type(data).__name__ == "DataFrame" and hasattr(data, "to_numpy"):  # faster than narwhals
-        labels = data.columns if isinstance(data.columns, list) else data.columns.tolist()
-        if len(set(labels)) == len(labels):
-            return labels
-    frame = as_frame(data)
-    return [] if frame is None else frame.columns
 
 
 def column_names(data: Data) -> tuple[str, ...] | None:

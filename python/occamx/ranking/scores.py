@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from occamx._convert import as_numbers, check_number
-from occamx._convert.tables import as_cells
+from occamx._convert.tables import as_cells, column_labels
 from occamx._runtime import kernel_seed
 from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
 from occamx.ranking.result import Candidate, Ranking, Verdict
-from occamx.ranking.rows import column_labels
 from occamx.ranking.rule import Rule
 
 _NAMED_FAILURES = 3

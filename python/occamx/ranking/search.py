@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 
+from occamx._convert.tables import column_labels
 from occamx._runtime import kernel_seed
 from occamx._types import Data, FloatArray, RandomState
 from occamx._warnings import warn
@@ -24,7 +25,7 @@ from occamx.ranking.estimators import seeded
 from occamx.ranking.fitting import Dataset, Outcome
 from occamx.ranking.folds import Fold, Folds, draw_splits
 from occamx.ranking.plain import sees_only_numbers
-from occamx.ranking.rows import as_rows, column_labels, count_rows
+from occamx.ranking.rows import as_rows, count_rows
 from occamx.ranking.rule import Rule
 from occamx.ranking.scores import check_count, check_margin
 from occamx.ranking.scoring import Scoring, only_predicts, own_score, resolution, scoring_name

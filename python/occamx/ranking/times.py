@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamx._convert import as_times
-from occamx._convert.arrays import is_missing_object
+from occamx._convert.arrays import missing_objects
 from occamx._convert.factors import as_factor
 from occamx._types import Data, FloatArray
 from occamx.ranking.rows import is_ordered
@@ -35,7 +35,7 @@ def read_seconds(column: Data, name: str) -> FloatArray | None:
         times = as_times(column, name)
     except (TypeError, ValueError):
         values = np.asarray(column)
-        present = ~np.frompyfunc(is_missing_object, 1, 1)(values).astype(bool)
+        present = ~missing_objects(values)
         try:
             times = _read_times(values[present], name, None, years=False)
         except (TypeError, ValueError):

@@ -20,7 +20,7 @@ from occamx._convert.estimators import (
     record_features,
 )
 from occamx._convert.factors import as_labels
-from occamx._convert.tables import as_cells, refuse_invalid
+from occamx._convert.tables import align_columns, as_cells, check_width, refuse_invalid
 from occamx._types import BoolArray, Data, FloatArray, IntArray, RandomState
 from occamx.subsets.predictor import Prediction
 from occamx.subsets.select import select_subsets
@@ -181,7 +181,9 @@ class SubsetSelector(SelectorMixin, _SubsetEstimator):
         if not (library in _TAKE_COLUMNS and hasattr(type(X), "columns") and len(kept)):
             return super().transform(as_labels(X, "X") if isinstance(X, list) else X)
         # scikit-learn would convert every column first, so one of text makes objects of them all.
-        chosen = _TAKE_COLUMNS[library](encoder.align(X, "X"), kept)
+        X = align_columns(X, encoder.sources, "X", named=encoder.named)
+        check_width(X.shape[1], len(encoder.sources), "the fit")
+        chosen = _TAKE_COLUMNS[library](X, kept)
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
         wanted = output or get_config()["transform_output"]
         if wanted == library or any(encoder.levels[j] for j in kept):

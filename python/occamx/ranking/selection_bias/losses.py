@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occamx._convert import as_table, as_vector, check_int, check_number
+from occamx._convert.tables import column_labels
 from occamx._types import Data, FloatArray, IntArray
-from occamx.ranking.rows import column_labels
 
 MAX_RESAMPLED_MEANS = 250_000_000
 ROUNDING = 4 * float(np.finfo(np.float64).eps)

@@ -7,9 +7,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from occamx._convert.tables import column_labels
 from occamx._types import BoolArray, Data, FloatArray
 from occamx.ranking.columns import read_columns, read_numbers
-from occamx.ranking.rows import as_rows, column_labels, count_rows
+from occamx.ranking.rows import as_rows, count_rows
 
 MAX_CELLS = 2_000_000_000
 MAX_COLUMNS = 100_000
