@@ -21,6 +21,7 @@ FITS = {
     "SubsetSelector": lambda X: ox.SubsetSelector().fit(X, y).transform,
     "select_subsets": lambda X: ox.select_subsets(X, y).predict,
     "best_subsets": lambda X: ox.best_subsets(X, y).predict,
+    "linear": lambda X: ox.evidence.linear(X, y, mean=0, precision=1, shape=2, scale=1).predict,
     "rank": lambda X: ox.rank(MODELS, X, y, cv=3).predict,
     "detect_shift": lambda X: lambda new: ox.detect_shift(X, new).distances,
 }

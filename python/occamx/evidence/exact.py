@@ -20,7 +20,7 @@ from occamx._convert import (
     check_probability,
 )
 from occamx._convert.arrays import refuse_where
-from occamx._convert.tables import column_labels
+from occamx._convert.tables import column_labels, in_order
 from occamx._native import core
 from occamx._runtime import workers
 from occamx._types import Data, FloatArray
@@ -125,6 +125,8 @@ class LinearEvidence(Evidence):
         return self.predict(design), self._variance * (1 + np.vecdot(white, white))
 
     def _design(self, X: Data) -> FloatArray:
+        assert self.names is not None
+        X = in_order(X, self.names[:-1])
         return as_table(X, "X", columns=self.feature_names_in_ or len(self._root)).values
 
 
