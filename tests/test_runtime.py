@@ -38,7 +38,7 @@ def test_the_array_kernels_load_numpy_only():
 
 # A layer may import only from those before it.
 LAYERS = [
-    ["_types", "_native", "_lazy", "_warnings", "_cluster"],
+    ["_types", "_native", "_lazy", "_warnings", "_cluster", "_waiting"],
     ["_convert", "_report", "_config"],
     ["_runtime"],
     ["streams", "pac", "ranking", "evidence"],

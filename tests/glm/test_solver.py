@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 
 import occamx as ox
-from occamx.families.glm import waiting
+from occamx import _waiting as waiting
 from tests.glm.data import (
     CLASSIFIERS,
     FAMILIES,

@@ -7,6 +7,7 @@ import numpy as np
 from occamx._native import core
 from occamx._runtime import workers
 from occamx._types import FloatArray
+from occamx._waiting import interruptibly
 
 EPSILON = 2.0**-52
 
@@ -43,7 +44,9 @@ class Whitener:
         triangle = core.linear.qr(design, workers(None))
         norms = np.linalg.norm(triangle, axis=0)
         norms[norms == 0] = 1
-        _, sizes, axes = np.linalg.svd(triangle / norms, full_matrices=False)
+        _, sizes, axes = interruptibly(
+            len(triangle), lambda: np.linalg.svd(triangle / norms, full_matrices=False)
+        )
         kept = sizes > sizes[0] * max(16 * epsilon, EPSILON * max(len(values), 500))
         self.rank = int(kept.sum())
         self._matrix = (axes[kept] / norms / units).T / sizes[kept]

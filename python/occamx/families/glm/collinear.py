@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from occamx._types import BoolArray, FloatArray
+from occamx._waiting import interruptibly
 from occamx.families.glm.problem import Problem
-from occamx.families.glm.waiting import interruptibly
 
 _CELLS_PER_BLOCK = 1 << 18
 _ALIASED = 1e-9

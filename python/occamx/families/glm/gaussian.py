@@ -11,8 +11,8 @@ import numpy as np
 
 from occamx._native import core
 from occamx._types import FloatArray
+from occamx._waiting import interruptibly
 from occamx.families.glm.prior import Posterior
-from occamx.families.glm.waiting import interruptibly
 
 _LOG_SIGMA_SD = core.glm.NUISANCE_SD
 _LOG_SIGMAS = np.linspace(-16, 10, 53)

@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from occamx._convert import as_table
 from occamx._types import Data, FloatArray
+from occamx._waiting import interruptibly
 from occamx.ranking.measures.counts import LIBRARIES, size_of
 
 # Beyond these, a few refits cost less than the closed form.
@@ -49,7 +50,10 @@ def _trace(information: FloatArray, penalty: FloatArray | float) -> float:
     penalised = information + np.diag(penalty + 1e-10 * information.diagonal())
     scale = 1 / np.sqrt(penalised.diagonal())
     scales = np.outer(scale, scale)
-    factors, scaled = linalg.lu_factor(penalised * scales, check_finite=False), information * scales
+    factors = interruptibly(
+        len(scale), lambda: linalg.lu_factor(penalised * scales, check_finite=False)
+    )
+    scaled = information * scales
     return sum(
         float(np.trace(linalg.lu_solve(factors, scaled[:, at : at + _BLOCK_COLUMNS]), -at))
         for at in range(0, len(scaled), _BLOCK_COLUMNS)
@@ -61,7 +65,8 @@ def _ridge_trace(X: FloatArray, penalty: float) -> float:
         return 0.0
     if penalty == 0:
         norms = np.linalg.norm(X, axis=0)
-        return float(np.linalg.matrix_rank(X / np.where(norms > 0, norms, 1)))
+        scaled = X / np.where(norms > 0, norms, 1)
+        return float(interruptibly(min(X.shape), lambda: np.linalg.matrix_rank(scaled)))
     return _trace(X.T @ X if len(X) > X.shape[1] else X @ X.T, penalty)
 
 
@@ -126,7 +131,7 @@ def _kernel_ridge(model: Any, X: Data) -> float:
     if callable(model.kernel):
         settings = model.kernel_params or {}
     gram = pairwise_kernels(_matrix(X), metric=model.kernel, filter_params=True, **settings)
-    spectrum = np.linalg.eigvalsh(gram)[:, np.newaxis]
+    spectrum = interruptibly(len(gram), lambda: np.linalg.eigvalsh(gram))[:, np.newaxis]
     penalties = np.broadcast_to(model.alpha, model.dual_coef_[0].size)
     return float(np.sum(spectrum / (spectrum + penalties)))
 
@@ -134,7 +139,8 @@ def _kernel_ridge(model: Any, X: Data) -> float:
 def _gaussian_process(model: Any, X: Data) -> float:
     # Given two arguments, a kernel leaves out its white noise.
     signal = model.kernel_(model.X_train_, model.X_train_)
-    return float(np.trace(linalg.cho_solve((model.L_, True), signal)) * model.alpha_[0].size)
+    hat = interruptibly(len(signal), lambda: linalg.cho_solve((model.L_, True), signal))
+    return float(np.trace(hat) * model.alpha_[0].size)
 
 
 def _neighbours(model: Any, X: Data) -> float | None:
